@@ -1,0 +1,223 @@
+"""All that can happen in a run.
+
+developer ──Brief / Feedback──▶ system ──Submission──▶ judge ──Judged…, Scorecard──▶ qa ──Hints──▶ developer
+"""
+
+from typing import Any, Literal
+
+import msgspec
+
+from bus.message import ToolCall, ToolResult
+from bus.settings import FeedbackMode, RunSettings, SandboxInfo
+from bus.task import Task
+from bus.usage import Budget, Lane, Price, Usage, Wire
+from bus.verdict import Hint, Verdict
+
+FORMAT = 1
+
+RunStatus = Literal["solved", "capped", "over_budget", "agent_error", "harness_error", "cancelled"]
+Ending = Literal["finished", "gave_up", "step_limit", "timed_out", "context_overflow"]
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True, tag=True, tag_field="type"):
+    """The log fills these in. `cause` is the `seq` of the event that this one answers or follows from."""
+
+    seq: int = 0
+    time: float = 0.0
+    cause: int | None = None
+
+
+# The run's life
+
+
+class RunStarted(Event, frozen=True):
+    format: int
+    run_id: str
+    version: str
+    task: Task
+    settings: RunSettings
+    sandbox: SandboxInfo
+
+
+class Resumed(Event, frozen=True):
+    """A new process took over. Calls still open were cut off."""
+
+    version: str
+    sandbox: SandboxInfo | None = None
+    budgets: dict[str, Budget] | None = None  # replace those of the settings
+
+
+class RunEnded(Event, frozen=True):
+    """Final only after `LoopClosed`; otherwise the run can be resumed."""
+
+    status: RunStatus
+    reason: str = ""
+    fault: str | None = None  # the class of the error that stopped it
+
+
+# The loop: each of these answers the one before it
+
+
+class Brief(Event, frozen=True):
+    iteration: int
+    text: str
+
+
+class Feedback(Event, frozen=True):
+    iteration: int  # the one that it starts
+    text: str
+    fresh: bool = False  # in a new conversation, so the text begins with the prompt
+
+
+class Submission(Event, frozen=True):
+    iteration: int
+    checkpoint: str  # its file's name
+    snapshot: str  # digest of the submitted folder
+    ending: Ending
+    seconds: float
+    detail: str = ""
+    left_out: tuple[str, ...] = ()
+
+
+class PassFailed(Event, frozen=True):
+    """The agent broke down, so there is nothing to score."""
+
+    iteration: int
+    reason: str
+
+
+class Scorecard(Event, frozen=True):
+    iteration: int
+    verdicts: tuple[Verdict, ...]
+    held_out: tuple[Verdict, ...] = ()
+    seconds: float = 0.0
+    unchanged: bool = False  # the snapshot was judged before, and keeps those verdicts
+
+
+class Hints(Event, frozen=True):
+    iteration: int
+    mode: FeedbackMode
+    hints: tuple[Hint, ...]
+
+
+class LoopClosed(Event, frozen=True):
+    status: RunStatus
+    reason: str = ""
+
+
+# Steps inside a role's work
+
+
+class PassStarted(Event, frozen=True):
+    iteration: int
+
+
+class SessionOpened(Event, frozen=True):
+    """An agent said who it is, and under which id it keeps its conversation."""
+
+    iteration: int
+    session: str
+    version: str | None = None
+    plugins: dict[str, str] = {}  # name → version or revision
+
+
+class ToolStarted(Event, frozen=True):
+    key: str
+    iteration: int
+    call: ToolCall
+
+
+class ToolFinished(Event, frozen=True):
+    key: str
+    iteration: int
+    result: ToolResult
+    seconds: float
+
+
+class ContextTrimmed(Event, frozen=True):
+    key: str  # of the call that did not fit
+    iteration: int
+    before: int  # size of the conversation, in bytes
+    after: int
+
+
+class Judged(Event, frozen=True):
+    """Verdicts that stand or fall together."""
+
+    iteration: int
+    verdicts: tuple[Verdict, ...]
+
+
+class HintRefused(Event, frozen=True):
+    """The leak guard held something back. The text is a private blob."""
+
+    iteration: int
+    requirement: str
+    reason: str
+    blob: str
+
+
+# Model calls
+
+
+class CallStarted(Event, frozen=True):
+    """Written before the request is sent. Its `seq` is the call's id.
+
+    The request is `envelope` plus its messages: the first `kept` of call `parent`, then `messages`.
+    """
+
+    lane: Lane
+    role: str
+    iteration: int
+    wire: Wire
+    model: str  # as requested
+    envelope: str  # blob of the request without its messages
+    messages: tuple[Any, ...]  # as on the wire, with large values in blobs
+    parent: int | None = None
+    kept: int = 0
+    key: str | None = None  # our own roles name each call, so that an answered one is never asked again
+
+
+class CallRetried(Event, frozen=True):
+    """The provider turned the request away unbilled, and it will be sent again."""
+
+    status: int | None
+    wait: float
+    reason: str
+
+
+class CallFinished(Event, frozen=True):
+    """`incomplete`: the stream broke or had no usage, so more may have been billed than `usage` says."""
+
+    outcome: Literal["answered", "incomplete", "failed"]
+    seconds: float
+    waited: float = 0.0  # in a queue or between retries; not part of `seconds`
+    status: int | None = None
+    model: str | None = None  # as the provider named it
+    reply: Any = None  # the whole response as on the wire, a stream put together; None if none came whole
+    usage: Usage | None = None
+    raw_usage: Any = None
+    price: Price | None = None
+    cost_usd: float | None = None  # None is unknown
+    notional: bool = False  # paid by a subscription
+    error: str | None = None
+
+
+Instruction = Brief | Feedback
+LoopEvent = Brief | Feedback | Submission | PassFailed | Scorecard | Hints | LoopClosed
+AnyEvent = (
+    RunStarted
+    | Resumed
+    | RunEnded
+    | LoopEvent
+    | PassStarted
+    | SessionOpened
+    | ToolStarted
+    | ToolFinished
+    | ContextTrimmed
+    | Judged
+    | HintRefused
+    | CallStarted
+    | CallRetried
+    | CallFinished
+)

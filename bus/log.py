@@ -1,0 +1,128 @@
+"""The append-only file of events. One process writes, under a lock; any number may read."""
+
+import codecs
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from bus.disk import room_for
+from bus.errors import DamagedLog, InputError, RunBusy
+from bus.events import FORMAT, AnyEvent, Event
+
+E = TypeVar("E", bound=Event)
+
+_encoder = msgspec.json.Encoder()
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)
+
+
+class _Header(msgspec.Struct):
+    format: int = FORMAT
+
+
+def to_json(value: object) -> bytes:
+    """JSON for anything we store. Half a surrogate pair, which pages and file names can hold, becomes ?."""
+    try:
+        return _encoder.encode(value)
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace")
+
+
+class LogReader:
+    """Each `read` yields the events that are new since the one before, so it also tails a live log."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.seq = 0
+        self.offset = 0  # just past the last whole event
+        self._line = 0
+
+    def read(self) -> Iterator[Event]:
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            while line := file.readline():
+                text = line.removeprefix(codecs.BOM_UTF8).strip()
+                try:
+                    event = self._decode(text) if text else None
+                except msgspec.ValidationError as error:
+                    raise self._damaged(str(error)) from error
+                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                    # Only the last line can be half written. Without its newline, a writer may be at it.
+                    if line.endswith(b"\n") and file.read().strip():
+                        raise self._damaged(str(error)) from error
+                    return
+                self.offset += len(line)
+                self._line += line.endswith(b"\n")
+                if event is not None:
+                    self.seq = event.seq
+                    yield event
+
+    def _decode(self, text: bytes) -> Event:
+        if self.seq == 0 and (found := msgspec.json.decode(text, type=_Header).format) > FORMAT:
+            raise InputError(
+                f"{self.path} has format {found}, and this fixloop reads up to {FORMAT}. Upgrade fixloop."
+            )
+        event = _decoder.decode(text)
+        if event.seq != self.seq + 1:
+            raise self._damaged(f"event {self.seq + 1} should come next, not {event.seq}")
+        return event
+
+    def _damaged(self, why: str) -> DamagedLog:
+        return DamagedLog(
+            f"{self.path}, line {self._line + 1} is damaged: {why}. "
+            "Restore the file from a copy, or delete that line and all after it to go on from there."
+        )
+
+
+class LogWriter:
+    """Holds the lock from creation to `close`. Read `recover` to its end before the first `append`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._seq = self._size = 0
+        with room_for(path):
+            self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o644)
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(self._file)
+            raise RunBusy(
+                f"{path.parent} is being run by another process. Wait for it to end, or stop it first."
+            ) from None
+
+    def recover(self) -> Iterator[Event]:
+        """Yield what is there, then drop a half-written last line."""
+        reader = LogReader(self.path)
+        yield from reader.read()
+        self._seq, self._size = reader.seq, reader.offset
+        if os.fstat(self._file).st_size > self._size:
+            os.ftruncate(self._file, self._size)
+        if self._size and os.pread(self._file, 1, self._size - 1) != b"\n":
+            self._write(b"\n")
+
+    def append(self, event: E, cause: int | None) -> E:
+        stamped = msgspec.structs.replace(event, seq=self._seq + 1, time=time.time(), cause=cause)
+        self._write(to_json(stamped) + b"\n")
+        self._seq += 1
+        return stamped
+
+    def _write(self, line: bytes) -> None:
+        with room_for(self.path):
+            try:
+                written = 0
+                while written < len(line):
+                    written += os.write(self._file, line[written:])
+            except OSError:
+                # Half a line must not end up in the middle, should a later write find room.
+                os.ftruncate(self._file, self._size)
+                raise
+        self._size += len(line)
+
+    def close(self) -> None:
+        os.close(self._file)

@@ -1,0 +1,74 @@
+"""Model calls added up."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+from bus.events import CallFinished
+from bus.usage import Lane, Usage
+from bus.value import Value
+
+
+@dataclass(slots=True)
+class Call:
+    """What the state keeps of a call. The messages stay in the log."""
+
+    id: int
+    lane: Lane
+    role: str
+    iteration: int
+    model: str
+    finished: CallFinished | None = None
+    cut_off: bool = False  # by a crash: it was sent, and what it cost is unknown
+    retries: int = 0
+
+
+class Totals(Value, frozen=True):
+    calls: int
+    input_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    output_tokens: int
+    cost_usd: float | None  # None if any call's price is unknown
+    seconds: float
+    waited_seconds: float
+    retries: int
+    wasted_calls: int
+    incomplete_calls: int
+    lower_bound: bool
+    notional: bool
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens + self.output_tokens
+
+    @classmethod
+    def of(cls, calls: Iterable[Call]) -> "Totals":
+        sent = list(calls)
+        ended = [call.finished for call in sent if call.finished]
+        billed = [end for end in ended if end.outcome != "failed"]
+        usages = [end.usage or Usage() for end in billed]
+        incomplete = sum(end.outcome == "incomplete" for end in billed)
+        return cls(
+            calls=len(sent),
+            input_tokens=sum(usage.input_tokens for usage in usages),
+            cache_read_tokens=sum(usage.cache_read_tokens for usage in usages),
+            cache_write_tokens=sum(usage.cache_write_tokens for usage in usages),
+            output_tokens=sum(usage.output_tokens for usage in usages),
+            cost_usd=_cost(billed, unanswered=len(sent) - len(ended)),
+            seconds=round(sum(end.seconds for end in ended), 3),
+            waited_seconds=round(sum(end.waited for end in ended), 3),
+            retries=sum(call.retries for call in sent),
+            wasted_calls=sum(call.cut_off for call in sent),
+            incomplete_calls=incomplete,
+            lower_bound=bool(incomplete) or len(ended) < len(sent),
+            notional=any(end.notional for end in billed),
+        )
+
+
+def _cost(billed: list[CallFinished], unanswered: int) -> float | None:
+    """Calls without usage make the sum a lower bound; a call without a price makes it unknown."""
+    costs = [end.cost_usd for end in billed if end.usage is not None]
+    if None in costs or (not costs and (billed or unanswered)):
+        return None
+    return float(sum(Decimal(repr(cost)) for cost in costs))

@@ -1,0 +1,59 @@
+"""How a run was set up. It is frozen in the first event, so that resuming needs no flags."""
+
+from typing import Any, Literal
+
+from bus.task import Network
+from bus.usage import Budget, ModelSpec
+from bus.value import Value
+
+FeedbackMode = Literal["hints", "evidence", "verdicts", "none"]
+
+
+class Limits(Value, frozen=True, forbid_unknown_fields=True):
+    """For one sandbox. None is no limit."""
+
+    memory_mb: int | None = 4096
+    processes: int | None = 1024
+    disk_mb: int | None = 10240
+
+
+class SandboxInfo(Value, frozen=True):
+    """What confined the run. `limits` holds only what the driver really enforces."""
+
+    driver: str
+    version: str
+    image: str | None = None
+    image_digest: str | None = None
+    limits: Limits = Limits(None, None, None)
+
+
+class PassLimits(Value, frozen=True, forbid_unknown_fields=True):
+    """For one pass of the agent. Waiting for a provider or in a queue is not counted."""
+
+    steps: int = 100
+    seconds: float = 3600
+    command_seconds: float = 600
+
+
+class SystemSpec(Value, frozen=True):
+    """What is measured, as its roster stood when the run began."""
+
+    name: str
+    driver: str
+    roster: dict[str, Any] = {}
+
+
+class RunSettings(Value, frozen=True):
+    system: SystemSpec
+    models: dict[str, ModelSpec] = {}  # by role, and only those that will be called
+    max_iterations: int = 1
+    feedback: FeedbackMode = "hints"
+    fresh: bool = False
+    repeat: int = 1
+    sandbox: str = "auto"
+    network: Network = "none"
+    scoring_network: Network = "none"
+    allow_hosts: tuple[str, ...] = ()
+    limits: Limits = Limits()
+    pass_limits: PassLimits = PassLimits()
+    budgets: dict[str, Budget] = {}  # by "run" or a lane's name

@@ -1,0 +1,160 @@
+"""What is true of a run, folded from its events."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from bus import events as ev
+from bus.errors import DamagedLog
+from bus.log import LogReader
+from bus.meter import Call
+from bus.settings import RunSettings
+from bus.task import Task
+from bus.verdict import Verdict
+
+
+@dataclass(slots=True)
+class Iteration:
+    number: int
+    instruction: ev.Instruction
+    attempts: int = 0  # passes begun; more than one means that the harness was stopped in between
+    session: ev.SessionOpened | None = None
+    submission: ev.Submission | None = None
+    failure: ev.PassFailed | None = None
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    scorecard: ev.Scorecard | None = None
+    hints: ev.Hints | None = None
+    refusals: list[ev.HintRefused] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class RunState:
+    started: ev.RunStarted | None = None
+    head: ev.Event | None = None  # the one event of the loop that has no answer yet
+    iterations: dict[int, Iteration] = field(default_factory=dict)
+    closed: ev.LoopClosed | None = None
+    ended: ev.RunEnded | None = None
+    resumes: list[ev.Resumed] = field(default_factory=list)
+    calls: dict[int, Call] = field(default_factory=dict)
+    # Work that is done, by its key, so that it is not done again.
+    answers: dict[str, ev.CallFinished] = field(default_factory=dict)
+    tools: dict[str, ev.ToolStarted | ev.ToolFinished] = field(default_factory=dict)
+    trims: dict[str, ev.ContextTrimmed] = field(default_factory=dict)
+    updated: float = 0.0
+    _keys: dict[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, log: Path) -> "RunState":
+        state = cls()
+        for event in LogReader(log).read():
+            state.fold(event, log)
+        return state
+
+    @property
+    def start(self) -> ev.RunStarted:
+        if self.started is None:
+            raise DamagedLog("The log does not begin with the start of a run. Start the run again.")
+        return self.started
+
+    @property
+    def task(self) -> Task:
+        return self.start.task
+
+    @property
+    def settings(self) -> RunSettings:
+        return self.start.settings
+
+    @property
+    def finished(self) -> bool:
+        """Whether there is nothing left to resume."""
+        return self.closed is not None and self.ended is not None and self.ended.status == self.closed.status
+
+    @property
+    def scorecards(self) -> list[ev.Scorecard]:
+        return [iteration.scorecard for iteration in self.iterations.values() if iteration.scorecard]
+
+    def fold(self, event: ev.Event, log: Path) -> None:
+        """`apply` for an event from a file, which may refer to something that is not there."""
+        try:
+            self.apply(event)
+        except KeyError as error:
+            raise DamagedLog(
+                f"{log}: event {event.seq} refers to a call or iteration that is not in the log. "
+                "Restore the file from a copy."
+            ) from error
+
+    def apply(self, event: ev.Event) -> None:
+        self.updated = event.time
+        if isinstance(event, ev.RunStarted | ev.LoopEvent):
+            self.head = event
+        match event:
+            case ev.CallStarted():
+                self.calls[event.seq] = Call(event.seq, event.lane, event.role, event.iteration, event.model)
+                if event.key is not None:
+                    self._keys[event.seq] = event.key
+            case ev.CallFinished(cause=int(call)):
+                self.calls[call].finished = event
+                key = self._keys.pop(call, None)
+                if key is not None and event.outcome != "failed" and event.reply is not None:
+                    self.answers[key] = event
+            case ev.CallRetried(cause=int(call)):
+                self.calls[call].retries += 1
+            case ev.ToolStarted() | ev.ToolFinished():
+                self.tools[event.key] = event
+            case ev.ContextTrimmed():
+                self.trims[event.key] = event
+            case ev.RunStarted():
+                self.started = event
+            case ev.Resumed():
+                self._resume(event)
+            case ev.LoopClosed():
+                self.closed = event
+            case ev.RunEnded():
+                self._cut_off_calls()
+                self.ended = event
+            case ev.Brief() | ev.Feedback():
+                self.iterations[event.iteration] = Iteration(event.iteration, event)
+            case _:
+                self._advance(event)
+
+    def _advance(self, event: ev.Event) -> None:
+        match event:
+            case ev.PassStarted():
+                self.iterations[event.iteration].attempts += 1
+            case ev.SessionOpened():
+                self.iterations[event.iteration].session = event
+            case ev.Submission():
+                self.iterations[event.iteration].submission = event
+                self.tools.clear()
+            case ev.PassFailed():
+                self.iterations[event.iteration].failure = event
+            case ev.Judged():
+                self.iterations[event.iteration].verdicts |= {v.requirement: v for v in event.verdicts}
+            case ev.Scorecard():
+                self.iterations[event.iteration].scorecard = event
+            case ev.HintRefused():
+                self.iterations[event.iteration].refusals.append(event)
+            case ev.Hints():
+                self.iterations[event.iteration].hints = event
+
+    def _resume(self, event: ev.Resumed) -> None:
+        self._cut_off_calls()
+        self.resumes.append(event)
+        if event.budgets is not None:
+            settings = msgspec.structs.replace(self.settings, budgets=event.budgets)
+            self.started = msgspec.structs.replace(self.start, settings=settings)
+        if self.ended and self.ended.status == "harness_error" and isinstance(self.head, ev.Hints):
+            self._reopen(self.iterations[self.head.iteration])
+        self.ended = None
+
+    def _reopen(self, iteration: Iteration) -> None:
+        """A run that stopped on `error` verdicts has just those judged again."""
+        sound = {name: verdict for name, verdict in iteration.verdicts.items() if verdict.status != "error"}
+        if len(sound) < len(iteration.verdicts):
+            iteration.verdicts, iteration.scorecard, iteration.hints = sound, None, None
+            self.head = iteration.submission
+
+    def _cut_off_calls(self) -> None:
+        for call in self.calls.values():
+            call.cut_off = call.finished is None

@@ -1,0 +1,51 @@
+"""One thing to build, in the shape that every task format loads into."""
+
+from typing import Any, Literal
+
+from bus.value import Value
+
+Network = Literal["none", "registries", "open"]
+
+
+class Requirement(Value, frozen=True):
+    """The unit of scoring. Its text may be shown to the agent; how it is checked may not."""
+
+    id: str
+    text: str
+    held_out: bool = False
+
+
+class Environment(Value, frozen=True):
+    """Where the agent works, and what it hands in."""
+
+    workdir: str = "/workspace"
+    submits: str = "app"  # the folder that is scored, relative to the workspace; "." is all of it
+    image: str | None = None  # None is the standard image
+
+
+class PublicTask(Value, frozen=True):
+    """All that an agent may know."""
+
+    prompt: str
+    environment: Environment = Environment()
+    images: tuple[str, ...] = ()  # pictures to show with the prompt, as paths in the staged workspace
+
+
+class Needs(Value, frozen=True):
+    """What scoring takes. It is checked before anything is spent."""
+
+    browser: bool = False
+    judges: tuple[str, ...] = ()  # roles of the models that the scorer asks
+
+
+class Task(Value, frozen=True):
+    name: str
+    format: str
+    public: PublicTask
+    requirements: tuple[Requirement, ...]
+    digest: str  # of everything that decides a score
+    needs: Needs = Needs()
+    suite: str | None = None
+    repo: str | None = None
+    locked: bool = False
+    options: dict[str, Any] = {}  # for the format; stored in the log, so never a secret

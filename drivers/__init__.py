@@ -1,0 +1,1 @@
+"""The outside world: sandboxes, agents, models, the browser, scorers and task formats."""

@@ -1,0 +1,1 @@
+"""Task formats: each loads into the same `Task` and scores into the same `Verdict`."""

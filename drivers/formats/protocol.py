@@ -1,0 +1,82 @@
+"""What a task format and its scorer do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from bus.blobs import Blobs
+from bus.settings import Limits
+from bus.task import Network, Requirement, Task
+from bus.verdict import Secrets, Verdict
+from drivers.models.protocol import Model
+from drivers.sandbox.protocol import SandboxDriver
+
+if TYPE_CHECKING:
+    from drivers.web.browser import Browser
+
+
+@dataclass(frozen=True)
+class LoadedTask:
+    """A task with the files behind it.
+
+    A run keeps its own copy of `files`, and from then on the format sees only that copy, as `folder`.
+    """
+
+    task: Task
+    folder: Path
+    files: Mapping[str, Path | bytes] = field(default_factory=dict)  # by their path in the copy
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What a format may use to stage, solve and score."""
+
+    sandboxes: SandboxDriver
+    browser: "Browser"  # starts when first used
+    network: Network = "none"
+    allow_hosts: Sequence[str] = ()
+    limits: Limits = field(default_factory=Limits)
+
+
+@dataclass(frozen=True)
+class ScoreRequest:
+    app: Path  # a copy of the submitted folder, which the scorer may change
+    wanted: Sequence[Requirement]
+    report: Callable[[Sequence[Verdict]], None]  # verdicts given together are kept or repeated together
+    blobs: Blobs
+    judges: Mapping[str, Model] = field(default_factory=dict)  # by the roles in the task's needs
+    key: str = "score"  # begins the key of each model call
+    reference: bool = False  # the app is the original, which may lack the conformance protocol
+
+
+class Scorer(Protocol):
+    async def score(self, request: ScoreRequest) -> None:
+        """Report one verdict for each wanted requirement, as soon as it is known.
+
+        If it raises a HarnessError, those still missing become `error` verdicts.
+        """
+
+    def secrets(self) -> Secrets:
+        """What the leak guard must keep from the agent."""
+
+
+class TaskFormat(Protocol):
+    name: str
+
+    def recognises(self, path: Path) -> bool:
+        """Whether the path is meant to be of this format, even if it is malformed."""
+
+    def load(self, path: Path) -> Sequence[LoadedTask]:
+        """Read and check everything, so that a mistake is an InputError before anything is spent."""
+
+    async def stage(self, task: LoadedTask, workspace: Path, tools: Tools) -> None:
+        """Put the public files into an empty workspace."""
+
+    def can_solve(self, task: LoadedTask) -> bool:
+        """Whether the task has a golden solution."""
+
+    async def solve(self, task: LoadedTask, workspace: Path, tools: Tools) -> None:
+        """Put the golden solution into a staged workspace."""
+
+    def scorer(self, task: LoadedTask, tools: Tools) -> Scorer: ...

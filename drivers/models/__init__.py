@@ -1,0 +1,1 @@
+"""How our own roles talk to models, and which models there are."""

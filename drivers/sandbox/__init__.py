@@ -1,0 +1,1 @@
+"""Confined places to run untrusted commands."""

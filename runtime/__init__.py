@@ -1,0 +1,1 @@
+"""Wires roles to drivers, and turns logs into reports."""
