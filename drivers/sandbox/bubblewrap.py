@@ -1,0 +1,238 @@
+"""Sandboxes made of Linux namespaces. They need no daemon, and borrow this machine's tools."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+import anyio
+
+from bus.errors import InputError, SandboxError
+from bus.settings import Limits, SandboxInfo
+from drivers.sandbox.hostview import HostView, host_view
+from drivers.sandbox.network import Networks
+from drivers.sandbox.protocol import HOME, Sandbox, SandboxAbilities, SandboxSpec
+from drivers.sandbox.relayed import INSIDE, RELAY_ARGUMENTS, Setup, relay_env, relayed
+
+MB = 2**20
+STOP_SECONDS = 60
+INSTALL = "Install it with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`."
+NAMESPACES = (
+    "It needs unprivileged user namespaces. Ubuntu 24.04 forbids them through AppArmor: allow them for bwrap "
+    "with the profile in docs/sandboxes.md, or for all programs with "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
+)
+CONFINE = (
+    *("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
+    *("--die-with-parent", "--new-session", "--as-pid-1", "--hostname", "sandbox"),
+    *("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
+)
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+    abilities = SandboxAbilities(images=False)
+
+    def __init__(self, program: str, version: str, view: HostView) -> None:
+        self._program, self._version, self._view = program, version, view
+        self._is_recent = _numbers(version) >= (0, 8)  # it has --size and --disable-userns
+        self._etc = {f"/etc/{file.name}": file.read_bytes() for file in (INSIDE / "etc").iterdir()}
+        self._networks = Networks(is_root=False)
+        # The kernel counts processes for each user namespace since 5.14, and never counts root's.
+        self._has_nproc = os.getuid() != 0 and _numbers(os.uname().release) >= (5, 14)
+        # Starting hundreds at once would only make each slow, and stall the loop.
+        self._starting = anyio.Semaphore(2 * (os.cpu_count() or 1) + 2)
+
+    async def prepare(self, image: str | None, limits: Limits) -> SandboxInfo:
+        _refuse_image(image)
+        return SandboxInfo(self.name, self._version, limits=limits)
+
+    @asynccontextmanager
+    async def start(self, spec: SandboxSpec) -> AsyncIterator[Sandbox]:
+        _refuse_image(spec.image)
+        access = await self._networks.access(spec)
+        limits, scratch = spec.limits, _scratch(spec)
+        setup = Setup(
+            env={"USER": "agent", "SHELL": "/bin/bash", **access.env},
+            files={**self._etc, **access.files},
+            ports=access.ports,
+            watched=Limits(limits.memory_mb, None if self._has_nproc else limits.processes, limits.disk_mb),
+            nproc=limits.processes if self._has_nproc else None,
+            disks=[*scratch, *(mount.target for mount in spec.mounts if mount.writable)],
+        )
+        with ExitStack() as turn:
+            await self._starting.acquire()
+            turn.callback(self._starting.release)
+            env = {**relay_env(), "PATH": self._view.path}
+            async with (
+                _launch(self._program, self._arguments(spec, scratch), env) as wire,
+                relayed(wire, spec, setup) as sandbox,
+            ):
+                wire.find_relay()
+                turn.close()
+                yield sandbox
+
+    def _arguments(self, spec: SandboxSpec, scratch: Sequence[str]) -> list[str]:
+        # Scratch folders live in memory, so neither limit may be passed there.
+        most = min(filter(None, (spec.limits.memory_mb, spec.limits.disk_mb)), default=None)
+        places = [(target, self._tmpfs(target, most)) for target in scratch]
+        for mount in spec.mounts:
+            kind = "--bind" if mount.writable else "--ro-bind"
+            places.append((mount.target, [kind, str(mount.source.absolute()), mount.target]))
+        places.sort(key=lambda place: len(PurePosixPath(place[0]).parts))
+        return [
+            *CONFINE,
+            *(["--disable-userns"] if self._is_recent else []),
+            *self._tmpfs("/etc", 16),
+            *self._view.etc,
+            *(word for _, words in places if not words[-1].startswith("/usr/") for word in words),
+            *self._view.system,
+            *(word for _, words in places if words[-1].startswith("/usr/") for word in words),
+            *("--dir", spec.workdir, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
+            *(self._view.python, *RELAY_ARGUMENTS),
+        ]
+
+    def _tmpfs(self, target: str, size_mb: int | None) -> list[str]:
+        size = ["--size", str(size_mb * MB)] if size_mb and self._is_recent else []
+        return [*size, "--tmpfs", target]
+
+
+async def open_bubblewrap(private: Sequence[Path] = ()) -> Bubblewrap:
+    """Prove that it works here by starting a sandbox."""
+    if sys.platform != "linux":
+        raise SandboxError("It runs only on Linux.")
+    if not (program := shutil.which("bwrap")):
+        raise SandboxError(f"There is no `bwrap` on PATH. {INSTALL}")
+    try:
+        with anyio.fail_after(STOP_SECONDS):
+            answer = await anyio.run_process([program, "--version"], check=False)
+    except OSError as error:
+        raise SandboxError(f"{program} does not run ({error}). {INSTALL}") from None
+    version = answer.stdout.decode(errors="replace").strip().removeprefix("bubblewrap ")
+    driver = Bubblewrap(program, version, host_view(private))
+    try:
+        async with driver.start(SandboxSpec()):
+            return driver
+    except SandboxError as error:
+        raise SandboxError(f"{str(error).rstrip('.')}. {NAMESPACES}") from None
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
+def _refuse_image(image: str | None) -> None:
+    if image is not None:
+        raise InputError(f"bubblewrap cannot run the image {image}. Use `--sandbox docker`.")
+
+
+def _scratch(spec: SandboxSpec) -> list[str]:
+    """The folders that must be writable and that no mount provides."""
+    wanted = dict.fromkeys(map(PurePosixPath, ("/tmp", "/dev/shm", HOME, spec.workdir)))
+    return [
+        str(folder)
+        for folder in wanted
+        if str(folder) != "/" and not any(folder.is_relative_to(mount.target) for mount in spec.mounts)
+    ]
+
+
+class _Wire(asyncio.Protocol):
+    """Frames are handled in the loop's own callback: a reading task would double the cost of a command."""
+
+    transport: asyncio.Transport
+
+    def __init__(self, process: subprocess.Popen[bytes], errors: int, info: int) -> None:
+        self._process, self._errors, self._info = process, errors, info
+        self._early = bytearray()
+        self._feed: Callable[[bytes], None] = self._early.extend
+        self._lost = anyio.Event()
+        self._relay: int | None = None
+
+    def data_received(self, data: bytes) -> None:
+        self._feed(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._lost.set()
+
+    def write(self, data: bytes) -> int:
+        if self.transport.is_closing():
+            return 0
+        self.transport.write(data)
+        return self.transport.get_write_buffer_size()
+
+    async def pump(self, feed: Callable[[bytes], None]) -> str:
+        self._feed = feed
+        feed(bytes(self._early))
+        await self._lost.wait()
+        await self._exit()
+        said = os.pread(self._errors, 2000, 0).decode(errors="replace").strip()
+        code = self._process.returncode
+        return said or ("it was killed" if code in (-9, 137) else f"its relay exited with status {code}")
+
+    def find_relay(self) -> None:
+        if self._relay is None and self._process.poll() is None:
+            with suppress(ValueError, KeyError, OSError):  # bwrap has not got that far, or is past it
+                self._relay = os.pidfd_open(json.loads(os.pread(self._info, 4096, 0))["child-pid"])
+
+    async def stop(self) -> None:
+        """bwrap exits after the relay, which the kernel lets go only when all its processes are dead."""
+        self.find_relay()
+        if self._relay is None:
+            self._process.kill()
+        else:
+            with suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._relay, signal.SIGKILL)
+            with anyio.move_on_after(STOP_SECONDS):
+                await anyio.wait_readable(self._relay)
+            os.close(self._relay)
+        await self._exit()
+
+    async def _exit(self) -> None:
+        # asyncio's own subprocesses would cost a thread each before Python 3.12.
+        if self._process.poll() is None:
+            handle = os.pidfd_open(self._process.pid)
+            try:
+                with anyio.move_on_after(STOP_SECONDS):
+                    await anyio.wait_readable(handle)
+            finally:
+                os.close(handle)
+            self._process.poll()
+
+
+@asynccontextmanager
+async def _launch(program: str, arguments: list[str], env: dict[str, str]) -> AsyncIterator[_Wire]:
+    with ExitStack() as held:
+        try:
+            ours, theirs = socket.socketpair()
+            held.enter_context(ours)
+            with theirs:
+                errors = held.enter_context(open(os.memfd_create("errors"), "rb", 0)).fileno()
+                info = held.enter_context(open(os.memfd_create("info"), "rb", 0)).fileno()
+                # Not in a worker thread: --die-with-parent follows the thread that started it.
+                process = subprocess.Popen(
+                    [program, "--info-fd", str(info), *arguments],
+                    stdin=theirs,
+                    stdout=theirs,
+                    stderr=errors,
+                    pass_fds=[info],
+                    env=env,
+                    start_new_session=True,  # Ctrl-C is for the harness, which then stops in order
+                )
+        except OSError as error:
+            raise SandboxError(f"bubblewrap could not be started: {error}") from None
+        wire = _Wire(process, errors, info)
+        try:
+            wire.transport, _ = await asyncio.get_running_loop().create_connection(lambda: wire, sock=ours)
+            held.callback(wire.transport.abort)
+            yield wire
+        finally:
+            with anyio.CancelScope(shield=True):
+                await wire.stop()

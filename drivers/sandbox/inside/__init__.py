@@ -1,0 +1,1 @@
+"""What runs inside a sandbox, on whatever Python 3.6 or later is there."""
