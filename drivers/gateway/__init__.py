@@ -1,0 +1,1 @@
+"""The one way to a model, where every call is limited, recorded and priced."""

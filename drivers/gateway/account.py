@@ -1,0 +1,47 @@
+"""Whose call it is, and what it asks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bus.bus import Sink
+from bus.events import Event
+from bus.log import to_json
+from bus.usage import Lane, ModelSpec, Wire
+from drivers.gateway.budget import Purse
+from drivers.models.wires import DIALECTS
+
+
+@dataclass(frozen=True)
+class Account:
+    sink: Sink
+    lane: Lane
+    role: str
+    iteration: int
+    model: ModelSpec
+    cause: Event | None = None
+    purses: Sequence[Purse] = ()
+    hosted_tools: bool = False
+    also: Sequence[ModelSpec] = ()  # further models that a grant allows
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Its parts stay encoded, so that a long conversation is not parsed or written again for each call."""
+
+    spec: ModelSpec
+    wire: Wire
+    envelope: Mapping[str, bytes]
+    items: Sequence[bytes]
+    body: bytes
+    key: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    query: str = ""
+
+
+def join(wire: Wire, envelope: Mapping[str, bytes], items: Sequence[bytes]) -> bytes:
+    """The body of a request, made in one copy."""
+    fields = b"".join(b"%s:%s," % (to_json(name), value) for name, value in envelope.items())
+    parts = list(items) or [b""]
+    parts[0] = b'{%s"%s":[%s' % (fields, DIALECTS[wire].field.encode(), parts[0])
+    parts[-1] += b"]}"
+    return b",".join(parts)

@@ -1,0 +1,122 @@
+"""Budgets that hold however many calls run at once.
+
+A call reserves the most that it can cost, and starts only if the calls before it cannot use up the limit.
+So only the last call to start can pass it.
+"""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+import anyio
+
+from bus.errors import InputError, OverBudget
+from bus.meter import Totals
+from bus.usage import Budget, ModelSpec
+from drivers.gateway import prices
+
+
+class Amount(NamedTuple):
+    cost_usd: Decimal = Decimal(0)
+    tokens: Decimal = Decimal(0)
+    seconds: Decimal = Decimal(0)
+
+    @classmethod
+    def of(cls, cost_usd: Decimal | float | None, tokens: int, seconds: float) -> "Amount":
+        return cls(Decimal(str(cost_usd or 0)), Decimal(tokens), Decimal(str(round(seconds, 6))))
+
+    def plus(self, other: "Amount", times: int = 1) -> "Amount":
+        return Amount(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def at_least(self, other: "Amount") -> "Amount":
+        return Amount(*map(max, self, other))
+
+
+class Purse:
+    """One budget and what has been spent of it. `name` says whose it is, as in "job" or "system lane"."""
+
+    def __init__(self, name: str, budget: Budget, spent: Totals | None = None) -> None:
+        self.name = name
+        self.budget = budget
+        self.spent = Amount()
+        limits = (budget.cost_usd, budget.tokens, budget.seconds)
+        self._limits = {at: Decimal(str(limit)) for at, limit in enumerate(limits) if limit is not None}
+        self._reserved = Amount()
+        self._largest = Amount()
+        self._settled: anyio.Event | None = None
+        if spent:
+            self.add(spent)
+
+    def add(self, spent: Totals) -> None:
+        """Count what was spent earlier, such as by a run that is resumed."""
+        self.spent = self.spent.plus(Amount.of(spent.cost_usd, spent.tokens, spent.seconds))
+
+    def check(self) -> None:
+        """Raise OverBudget if no further call can start."""
+        for at, limit in self._limits.items():
+            if self.spent[at] >= limit:
+                form = ("${:,f}", "{:,f} tokens", "{:,f} seconds")[at]
+                allowed, spent = (form.format(round(n, 6).normalize()) for n in (limit, self.spent[at]))
+                raise OverBudget(
+                    f"The {self.name} budget of {allowed} is used up: {spent} spent. Resume with a larger one."
+                )
+
+    @property
+    def limited(self) -> bool:
+        return bool(self._limits)
+
+    def _has_room(self) -> bool:
+        return all(self.spent[at] + self._reserved[at] < limit for at, limit in self._limits.items())
+
+    def _hold(self, bound: Amount) -> Amount:
+        # Nothing bounds a call's time, so the longest so far stands in, and the first call goes alone.
+        seconds = self._largest.seconds or self._limits.get(2, Decimal(0))
+        held = bound.at_least(self._largest)._replace(seconds=seconds)
+        self._reserved = self._reserved.plus(held)
+        return held
+
+    def _settle(self, held: Amount, cost_usd: Decimal | None, tokens: int | None, seconds: float) -> None:
+        known = Amount.of(cost_usd, tokens or 0, seconds)
+        self._largest = self._largest.at_least(known)
+        self._reserved = self._reserved.plus(held, -1)
+        cost = held.cost_usd if cost_usd is None else known.cost_usd
+        self.spent = self.spent.plus(
+            Amount(cost, held.tokens if tokens is None else known.tokens, known.seconds)
+        )
+        if self._settled:
+            self._settled.set()
+            self._settled = None
+
+
+class Reservation:
+    def __init__(self, purses: Sequence[Purse], bound: Amount) -> None:
+        self._held = [(purse, purse._hold(bound)) for purse in purses]
+
+    def settle(self, cost_usd: Decimal | None, tokens: int | None, seconds: float) -> None:
+        """Only the first settlement counts. What is unknown is taken to be all that was reserved."""
+        held, self._held = self._held, []
+        for purse, amount in held:
+            purse._settle(amount, cost_usd, tokens, seconds)
+
+    def release(self) -> None:
+        self.settle(Decimal(0), 0, 0)
+
+
+async def reserve(purses: Sequence[Purse], bound: Amount) -> Reservation:
+    """Reserve in all purses at once, waiting while open reservations might use one up."""
+    while True:
+        for purse in purses:
+            purse.check()
+        if (full := next((purse for purse in purses if not purse._has_room()), None)) is None:
+            return Reservation(purses, bound)
+        full._settled = full._settled or anyio.Event()
+        await full._settled.wait()
+
+
+def require_price(spec: ModelSpec) -> None:
+    """For a model under a money budget."""
+    if not prices.is_priced(spec):
+        raise InputError(
+            f"The price of model {spec.name!r} is unknown, so a budget in money cannot hold. "
+            "Give the model a price in your models.toml, or leave out --max-cost."
+        )

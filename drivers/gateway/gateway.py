@@ -1,0 +1,38 @@
+"""The gateway as the runtime sees it. One serves a whole job."""
+
+from collections.abc import Callable
+from typing import Self
+
+import anyio
+
+from drivers.gateway.account import Account
+from drivers.gateway.keys import Keys
+from drivers.gateway.metering import Metering
+from drivers.gateway.model import MeteredModel
+from drivers.gateway.refusals import Patience
+from drivers.models.protocol import Model
+
+__all__ = ["Account", "Gateway", "Patience"]
+
+
+class Gateway:
+    """`max_calls` limits the calls in flight, over all providers. `progress` is told of long waits."""
+
+    def __init__(
+        self,
+        keys: Keys,
+        max_calls: int | None = None,
+        progress: Callable[[str], None] = lambda _: None,
+        patience: Patience | None = None,
+    ) -> None:
+        self._metering = Metering(keys, max_calls, progress, patience or Patience())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with anyio.CancelScope(shield=True):
+            await self._metering.close()
+
+    def model(self, account: Account) -> Model:
+        return MeteredModel(self._metering, account)

@@ -1,0 +1,172 @@
+"""The path of every call: reserve, queue, log, send, retry, settle."""
+
+import importlib
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import anyio
+
+from bus.blobs import Blobs
+from bus.events import CallRetried
+from bus.usage import ModelSpec, Usage
+from drivers.gateway import prices
+from drivers.gateway.account import Account, Request
+from drivers.gateway.budget import Amount, require_price, reserve
+from drivers.gateway.call import Call, Relay
+from drivers.gateway.history import History
+from drivers.gateway.keys import Keys
+from drivers.gateway.refusals import Patience, Refusal
+from drivers.gateway.throttle import Throttle, Waits
+from drivers.models.wires.base import count, loads
+
+if TYPE_CHECKING:
+    from drivers.gateway.upstream import Upstream
+
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_MOST_OUTPUT = 128_000  # taken for a request that sets no limit
+_ADDED_INPUT = 2_000  # providers add a prompt of their own for tools and schemas
+_WORTH_SAYING = 10  # seconds of waiting
+
+
+class Metering:
+    def __init__(
+        self, keys: Keys, max_calls: int | None, progress: Callable[[str], None], patience: Patience
+    ) -> None:
+        self.keys = keys
+        self.patience = patience
+        self._progress = progress
+        self._all = Throttle(max_calls or math.inf)
+        self._throttles: defaultdict[tuple[str, bool], Throttle] = defaultdict(Throttle)
+        self._histories: WeakKeyDictionary[Blobs, History] = WeakKeyDictionary()
+        self._upstream: Upstream | None = None
+        self._priced = False
+        self._loading = anyio.Lock()
+        self._quiet_until = 0.0
+
+    async def ready(self, spec: ModelSpec) -> "Upstream":
+        """Load what the first call needs, off the loop: each import takes a good part of a second."""
+        if self._upstream is None or (not self._priced and prices.uses_list(spec)):
+            async with self._loading:
+                if self._upstream is None:
+                    module = await anyio.to_thread.run_sync(
+                        importlib.import_module, f"{__package__}.upstream"
+                    )
+                    self._upstream = module.Upstream(self.patience.silent_seconds)
+                if not self._priced and prices.uses_list(spec):
+                    await anyio.to_thread.run_sync(prices.is_priced, spec)
+                    self._priced = True
+        assert self._upstream is not None
+        return self._upstream
+
+    async def close(self) -> None:
+        if self._upstream:
+            await self._upstream.close()
+
+    def throttle(self, spec: ModelSpec) -> Throttle:
+        return self._throttles[spec.base_url, spec.subscription]
+
+    async def send(
+        self, account: Account, request: Request, relay: Relay | None = None, waits: Waits | None = None
+    ) -> Call:
+        """The finished call, with a reply or a refusal. One that broke unseen is followed by a new one."""
+        for retries in range(self.patience.broken_retries + 1):
+            call = await self._call(account, request, relay, Waits(waits), retries)
+            if call.refusal is None or call.refusal.kind != "broken" or (relay and relay.begun):
+                break
+        return call
+
+    async def _call(
+        self, account: Account, request: Request, relay: Relay | None, waits: Waits, broken: int
+    ) -> Call:
+        key = self.keys.for_model(request.spec)
+        purses = [purse for purse in account.purses if purse.limited]
+        with waits:
+            if broken:
+                await anyio.sleep(self.patience.backoff(broken - 1))
+            upstream = await self.ready(request.spec)
+            in_money = any(purse.budget.cost_usd is not None for purse in purses)
+            reservation = await reserve(purses, _bound(request, in_money) if purses else Amount())
+        call = Call(account, request, key, reservation, waits)
+        try:
+            await self._attempts(call, upstream, relay)
+            call.finish()
+        finally:
+            try:
+                call.finish("the call was cancelled")
+            finally:
+                reservation.release()
+        return call
+
+    async def _attempts(self, call: Call, upstream: "Upstream", relay: Relay | None) -> None:
+        account, throttle = call.account, self.throttle(call.request.spec)
+        retries: Counter[str] = Counter()
+        waited: defaultdict[str, float] = defaultdict(float)
+        while True:
+            async with self._slot(throttle, call.waits):
+                if call.started is None:
+                    await anyio.lowlevel.checkpoint_if_cancelled()  # or one never sent is logged as in doubt
+                    call.started = self._history(account).publish(account, call.request)
+                sent_in_round = throttle.round
+                await upstream.attempt(call, relay)
+                refusal = call.refusal
+                if refusal is None:
+                    throttle.answered()
+                elif refusal.kind == "busy":
+                    throttle.pushed_back(sent_in_round)
+            if refusal is None or call.billable:
+                return
+            if (wait := self.patience.wait(refusal, retries[refusal.kind], waited[refusal.kind])) is None:
+                return
+            retries[refusal.kind] += 1
+            waited[refusal.kind] += wait
+            account.sink.publish(CallRetried(refusal.status, round(wait, 3), refusal.reason), call.started)
+            self._say(call.request.spec, refusal, wait)
+            if refusal.kind == "paused":
+                throttle.paused_until = time.time() + wait
+            else:
+                with call.waits:
+                    await anyio.sleep(wait)
+
+    @asynccontextmanager
+    async def _slot(self, throttle: Throttle, waits: Waits) -> AsyncIterator[None]:
+        entered = []
+        try:
+            with waits:
+                # In steps, since the loop's clock stands still while a laptop sleeps.
+                while (left := throttle.paused_until - time.time()) > 0:
+                    await anyio.sleep(min(left, 60))
+                for queue in (throttle, self._all):
+                    await queue.enter()
+                    entered.append(queue)
+            yield
+        finally:
+            for queue in entered:
+                queue.leave()
+
+    def _history(self, account: Account) -> History:
+        blobs = account.sink.blobs  # one for each log, even where a sink is wrapped
+        return self._histories.get(blobs) or self._histories.setdefault(blobs, History())
+
+    def _say(self, spec: ModelSpec, refusal: Refusal, wait: float) -> None:
+        if (wait >= _WORTH_SAYING or refusal.kind == "paused") and time.time() >= self._quiet_until:
+            self._quiet_until = time.time() + wait
+            until = time.strftime("%a %H:%M:%S", time.localtime(self._quiet_until))
+            why = "the subscription's limit is spent" if refusal.kind == "paused" else refusal.reason
+            self._progress(f"Waiting for {spec.name} until {until}: {why}")
+
+
+def _bound(request: Request, in_money: bool) -> Amount:
+    """The most that a request can use. No token is shorter than a byte."""
+    names = (*_OUTPUT_LIMITS, "n", "service_tier", "speed")
+    asked = {name: loads(request.envelope[name]) for name in names if name in request.envelope}
+    output = max(count(asked.get(name)) or 0 for name in _OUTPUT_LIMITS) or _MOST_OUTPUT
+    usage = Usage(len(request.body) + _ADDED_INPUT, 0, 0, output * (count(asked.get("n")) or 1))
+    cost = prices.ceiling(request.spec, usage, asked) if in_money else None
+    if in_money and cost is None:
+        require_price(request.spec)
+    return Amount.of(cost, usage.total, 0)
