@@ -58,7 +58,7 @@ class Purse:
                 form = ("${:,f}", "{:,f} tokens", "{:,f} seconds")[at]
                 allowed, spent = (form.format(round(n, 6).normalize()) for n in (limit, self.spent[at]))
                 raise OverBudget(
-                    f"The {self.name} budget of {allowed} is used up: {spent} spent. Resume with a larger one."
+                    f"The {self.name} budget of {allowed} is used up: {spent} spent. Resume with more."
                 )
 
     @property

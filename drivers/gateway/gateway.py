@@ -1,18 +1,21 @@
 """The gateway as the runtime sees it. One serves a whole job."""
 
-from collections.abc import Callable
+import importlib
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Self
 
 import anyio
 
 from drivers.gateway.account import Account
+from drivers.gateway.grant import Grant
 from drivers.gateway.keys import Keys
 from drivers.gateway.metering import Metering
 from drivers.gateway.model import MeteredModel
 from drivers.gateway.refusals import Patience
 from drivers.models.protocol import Model
 
-__all__ = ["Account", "Gateway", "Patience"]
+__all__ = ["Account", "Gateway", "Grant", "Patience"]
 
 
 class Gateway:
@@ -36,3 +39,17 @@ class Gateway:
 
     def model(self, account: Account) -> Model:
         return MeteredModel(self._metering, account)
+
+    @asynccontextmanager
+    async def grant(self, account: Account) -> AsyncIterator[Grant]:
+        """For an agent in a sandbox. Leaving the block revokes the token and ends its calls at once."""
+        await self._metering.ready(account.model)
+        await anyio.to_thread.run_sync(importlib.import_module, "aiohttp.web")
+        from drivers.gateway.server import GrantServer
+
+        server = GrantServer(self._metering, account)
+        try:
+            yield server.grant
+        finally:
+            with anyio.CancelScope(shield=True):
+                await server.revoke()

@@ -18,7 +18,8 @@ Kind = Literal["busy", "paused", "down", "broken", "overflow", "refused", "inval
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|ContextWindowExceeded|request_too_large"
     r"|(prompt|input) is too long|maximum (context|model|prompt) length|context length is only"
-    r"|exceeds? (the )?(available |model's |maximum )*context|context (size|length|window) (has been )?exceeded"
+    r"|exceeds? (the )?(available |model's |maximum )*context"
+    r"|context (size|length|window) (has been )?exceeded"
     r"|greater than the context length|exceeds the maximum number of tokens",
     re.IGNORECASE,
 )

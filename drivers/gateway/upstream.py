@@ -10,7 +10,7 @@ import aiohttp
 import anyio
 from yarl import URL
 
-from bus.usage import ModelSpec, Wire
+from drivers.gateway.account import Request
 from drivers.gateway.call import Call, Relay
 from drivers.gateway.keys import redact
 from drivers.gateway.refusals import Refusal, classify
@@ -35,33 +35,27 @@ class Upstream:
         await self._session.close()
 
     def _open(
-        self, spec: ModelSpec, wire: Wire, key: str | None, path: str, passed: Mapping[str, str], body: bytes
+        self, request: Request, key: str | None, path: str
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        url, proxy = _route(api_root(spec.base_url, wire) + path)
-        headers = {"content-type": "application/json", "user-agent": "fixloop", **passed}
-        headers |= credentials(spec, key, wire == "messages", passed.get("anthropic-beta", ""))
+        spec, body = request.spec, request.body
+        url, proxy = _route(api_root(spec.base_url, request.wire) + path + request.query)
+        headers = {"content-type": "application/json", "user-agent": "fixloop", **request.headers}
+        headers |= credentials(spec, key, request.wire == "messages", headers.get("anthropic-beta", ""))
         data = io.BytesIO(body) if len(body) > 2**20 else body  # sent in pieces, as aiohttp asks
         return self._session.post(url, data=data, headers=headers, proxy=proxy, allow_redirects=False)
 
-    async def unmetered(
-        self, spec: ModelSpec, wire: Wire, key: str | None, path: str, passed: Mapping[str, str], body: bytes
-    ) -> tuple[int, bytes] | None:
+    async def unmetered(self, request: Request, key: str | None, path: str) -> tuple[int, bytes] | None:
         """The status and body of a request that is not billed, or None if there is no answer."""
         with suppress(*_NETWORK), anyio.fail_after(60):
-            async with self._open(spec, wire, key, path, passed, body) as response:
-                answer = await response.read()
-                return response.status, answer if response.status == 200 else redact(answer, key)
+            async with self._open(request, key, path) as response:
+                return response.status, await response.read()
         return None
 
     async def attempt(self, call: Call, relay: Relay | None) -> None:
         """Send the request once. The call is then finished, unless it was turned away unbilled."""
-        request = call.request
-        path = DIALECTS[request.wire].path + request.query
         call.billable, call.refusal, call.status = True, None, None
         try:
-            async with self._open(
-                request.spec, request.wire, call.key, path, request.headers, request.body
-            ) as response:
+            async with self._open(call.request, call.key, DIALECTS[call.request.wire].path) as response:
                 call.status, call.headers = response.status, response.headers
                 if response.status >= 300:
                     call.billable = False

@@ -177,7 +177,7 @@ class MessagesAdapter:
         return blocks
 
     def mark(self, items: list[bytes]) -> list[bytes]:
-        """The last turn writes the cache. The user's turn before it reads, however many blocks lie between."""
+        """The last turn writes the cache. The user's turn before it reads, however far back it lies."""
         marked = list(items)
         for at in (-1, -3)[: (len(items) + 1) // 2]:
             item = mapping(parsed(items[at]))

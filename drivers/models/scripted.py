@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import anyio.from_thread
 
@@ -94,10 +94,7 @@ class ScriptedServer:
     async def __aenter__(self) -> Self:
         from aiohttp import web
 
-        def whole(*given: Any) -> web.BaseRequest:
-            return web.BaseRequest(*given, loop=given[-1].get_loop(), client_max_size=2**30)  # type: ignore[misc]
-
-        server = web.Server(self._handle, request_factory=whole, handler_cancellation=True, access_log=None)
+        server = web.Server(self._handle, handler_cancellation=True, access_log=None)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.05)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=2048).start()
@@ -111,7 +108,7 @@ class ScriptedServer:
             raise self._error
 
     async def _handle(self, http: "web.BaseRequest") -> "web.StreamResponse":
-        data = await http.read()
+        data = await http.content.read()
         if http.path.endswith("/models"):
             listed = [{"id": name, "object": "model", "type": "model"} for name in self._models]
             return _json({"object": "list", "data": listed, "has_more": False})
