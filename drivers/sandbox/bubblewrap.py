@@ -20,10 +20,11 @@ from bus.settings import Limits, SandboxInfo
 from drivers.sandbox.hostview import HostView, host_view
 from drivers.sandbox.network import Networks
 from drivers.sandbox.protocol import HOME, Sandbox, SandboxAbilities, SandboxSpec
-from drivers.sandbox.relayed import INSIDE, RELAY_ARGUMENTS, Setup, relay_env, relayed
+from drivers.sandbox.relayed import RELAY_ARGUMENTS, Setup, relay_env, relayed, source
 
 MB = 2**20
 STOP_SECONDS = 60
+OWN_ETC = ("passwd", "group", "hosts", "nsswitch.conf")
 INSTALL = "Install it with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`."
 NAMESPACES = (
     "It needs unprivileged user namespaces. Ubuntu 24.04 forbids them through AppArmor: allow them for bwrap "
@@ -44,8 +45,8 @@ class Bubblewrap:
     def __init__(self, program: str, version: str, view: HostView) -> None:
         self._program, self._version, self._view = program, version, view
         self._is_recent = _numbers(version) >= (0, 8)  # it has --size and --disable-userns
-        self._etc = {f"/etc/{file.name}": file.read_bytes() for file in (INSIDE / "etc").iterdir()}
-        self._networks = Networks(is_root=False)
+        self._etc = {f"/etc/{name}": source(f"etc/{name}").encode() for name in OWN_ETC}
+        self._networks = Networks(is_container=False)
         # The kernel counts processes for each user namespace since 5.14, and never counts root's.
         self._has_nproc = os.getuid() != 0 and _numbers(os.uname().release) >= (5, 14)
         # Starting hundreds at once would only make each slow, and stall the loop.
@@ -63,8 +64,8 @@ class Bubblewrap:
         setup = Setup(
             env={"USER": "agent", "SHELL": "/bin/bash", **access.env},
             files={**self._etc, **access.files},
-            ports=access.ports,
-            watched=Limits(limits.memory_mb, None if self._has_nproc else limits.processes, limits.disk_mb),
+            services=access.services,
+            watched=limits,
             nproc=limits.processes if self._has_nproc else None,
             disks=[*scratch, *(mount.target for mount in spec.mounts if mount.writable)],
         )

@@ -8,6 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from bus.errors import InputError, SandboxError
+from bus.settings import Limits
+from drivers.sandbox.daemon import find_daemon
 from drivers.sandbox.protocol import Progress, SandboxDriver
 
 NAMES = ("auto", "bubblewrap", "docker")
@@ -48,7 +50,12 @@ async def _first_that_works(
     choice: str, progress: Progress, private: Sequence[Path], stack: AsyncExitStack
 ) -> SandboxDriver:
     reasons = []
-    if choice != "docker":
+    if choice != "bubblewrap":
+        try:
+            return await _docker(choice, progress, stack)
+        except SandboxError as error:
+            reasons.append(f"Docker: {error}")
+    if choice in ("auto", "bubblewrap"):
         from drivers.sandbox.bubblewrap import open_bubblewrap
 
         try:
@@ -56,6 +63,24 @@ async def _first_that_works(
         except SandboxError as error:
             reasons.append(f"bubblewrap: {error}")
     raise SandboxError("\n- ".join(["No sandbox could be started.", *reasons]))
+
+
+async def _docker(choice: str, progress: Progress, stack: AsyncExitStack) -> SandboxDriver:
+    host = find_daemon()
+    from drivers.sandbox.docker import open_docker
+
+    async with AsyncExitStack() as attempt:
+        image = None if choice in NAMES else choice
+        driver = await attempt.enter_async_context(open_docker(host, image, progress))
+        if choice != "docker":  # asked for by name, it may only ever run the images of tasks
+            try:
+                await driver.prepare(None, Limits())
+            except SandboxError as error:
+                if choice == "auto":
+                    progress(f"Docker is running but cannot be used. {str(error).splitlines()[0]}")
+                raise
+        stack.push_async_exit(attempt.pop_all())
+    return driver
 
 
 def _allow_many_files() -> None:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from anyio.abc import ByteReceiveStream, ByteSendStream, ByteStream
 
@@ -111,3 +111,11 @@ class SandboxDriver(Protocol):
 
         An error raised in the block comes out as it is, not in a group.
         """
+
+
+@runtime_checkable
+class ImageBuilder(Protocol):
+    """A driver whose `abilities.images` is true is also this."""
+
+    async def build_image(self, context: Path) -> str:
+        """Build the folder's Dockerfile, unless these contents were built before, and return the tag."""

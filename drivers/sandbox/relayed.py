@@ -1,7 +1,7 @@
 """A sandbox as seen through its relay. This is all that the drivers have in common."""
 
 import marshal
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -27,6 +27,9 @@ JOIN_AND_RUN = b'printf -v script %s "$@"; set --; eval "$script"'
 RELAY_ARGUMENTS = ("-I", "-S", "-c", "import os; exec(os.environ.pop('FIXLOOP_RELAY'))")
 
 
+Service = Callable[[ByteStream], Awaitable[None]]  # serves one connection that was made inside
+
+
 @cache
 def source(name: str) -> str:
     return (INSIDE / name).read_text(encoding="utf-8")
@@ -36,13 +39,22 @@ def relay_env() -> dict[str, str]:
     return {"FIXLOOP_RELAY": source("relay.py"), "LANG": "C.UTF-8", "HOME": HOME}
 
 
+def leading_to(dial: Dialer) -> Service:
+    async def serve(inner: ByteStream) -> None:
+        with suppress(FixloopError, *STREAM_ERRORS):  # the client inside sees a closed connection
+            async with await dial() as outer:
+                await splice(inner, outer)
+
+    return serve
+
+
 @dataclass(frozen=True)
 class Setup:
     """What a driver asks of the relay, on top of the spec."""
 
     env: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, bytes] = field(default_factory=dict)
-    ports: Mapping[int, Dialer] = field(default_factory=dict)
+    files: Mapping[str, bytes | None] = field(default_factory=dict)  # None is a folder
+    services: Mapping[int, Service] = field(default_factory=dict)
     watched: Limits = field(default_factory=lambda: Limits(None, None, None))  # by the warden
     nproc: int | None = None
     disks: Sequence[str] = ()  # folders that count towards the disk limit
@@ -164,14 +176,12 @@ _CLOSED = "it was closed"
 @asynccontextmanager
 async def relayed(wire: Wire, spec: SandboxSpec, setup: Setup) -> AsyncIterator[RelayedSandbox]:
     """Set up the relay at the end of `wire`, serve its ports, and ask it to end afterwards."""
-    dialers = {**setup.ports, **spec.ports}
+    services = {**setup.services, **{port: leading_to(dial) for port, dial in spec.ports.items()}}
 
     async def serve(port: int, inner: Channel) -> None:
         async with inner:
-            if port in dialers:
-                with suppress(FixloopError, *STREAM_ERRORS):  # the client inside sees a closed connection
-                    async with await dialers[port]() as outer:
-                        await splice(inner, outer)
+            if port in services:
+                await services[port](inner)
 
     async def pump() -> None:
         line.end(await wire.pump(line.feed))
@@ -185,7 +195,7 @@ async def relayed(wire: Wire, spec: SandboxSpec, setup: Setup) -> AsyncIterator[
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(pump)
             try:
-                line.send(relay.SETUP, 0, _settings(spec, setup, list(dialers)))
+                line.send(relay.SETUP, 0, _settings(spec, setup, list(services)))
                 with anyio.move_on_after(START_SECONDS):
                     await line.settled.wait()
                 if line.why is not None or not line.settled.is_set():
@@ -239,7 +249,7 @@ def _settings(spec: SandboxSpec, setup: Setup, ports: list[int]) -> bytes:
         {
             "workdir": _encode(spec.workdir),
             "env": _environment({**setup.env, **spec.env}),
-            "files": dict(setup.files),
+            "files": {**dict.fromkeys(("/tmp", HOME, spec.workdir)), **setup.files},
             "ports": ports,
             "nproc": setup.nproc,
             "memory_mb": setup.watched.memory_mb,

@@ -329,9 +329,10 @@ def set_up(request: bytes) -> None:
     settings["owners"] = [(path, os.stat(path)) for path in settings["give_back"]]
     settings["started"] = time.time()
     for path, content in settings.pop("files").items():
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(content)
+        os.makedirs(path if content is None else os.path.dirname(path), exist_ok=True)
+        if content is not None:
+            with open(path, "wb") as file:
+                file.write(content)
     for port in settings["ports"]:
         listen(port)
     if settings["nproc"]:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 MB = 2**20
 SIGKILL = 9
-PAUSE = 0.25
+PAUSE, QUIET_PAUSE = 0.25, 1.0
+SET_ID = 0o6000
 FILES_AT_ONCE = 1000  # between these, the relay goes on with its work
 
 
@@ -35,7 +36,10 @@ def kill(pid: int) -> None:
 
 def walk(root: str) -> "Iterator[tuple[str, os.stat_result]]":
     """Everything under `root` on its file system, following no link."""
-    folders, device = [root], os.stat(root).st_dev
+    try:
+        folders, device = [root], os.stat(root).st_dev
+    except OSError:
+        return
     while folders:
         try:
             for entry in os.scandir(folders.pop()):
@@ -56,17 +60,19 @@ class Warden:
         self.settings, self.commands = settings, commands
         self.used = -1  # bytes on disk at the last count
         self.grown = 0  # how much the disks have filled since, by anyone's doing
+        self.last = (0, 0)  # threads, and memory in steps of 32 MB
         self.count: Iterator[bool] | None = None
 
     def look(self) -> float:
         """Check the limits, and say how many seconds to wait before the next look."""
-        began = time.process_time()
+        began, before = time.process_time(), (self.last, self.grown // MB)
         if self.settings["memory_mb"] or self.settings["processes"]:
             self.check_processes()
         spent = time.process_time() - began
         if self.settings["disk_mb"] and self.check_disk():
             return 0.002 + spent
-        return min(2.0, max(PAUSE, spent * 50))
+        is_quiet = before == (self.last, self.grown // MB)
+        return min(2.0, max(QUIET_PAUSE if is_quiet else PAUSE, spent * 50))
 
     def check_processes(self) -> None:
         resident, threads = {}, 0
@@ -75,8 +81,10 @@ class Warden:
             if fields and name != "1":
                 threads += int(fields[17])
                 resident[int(name)] = int(fields[21]) * os.sysconf("SC_PAGE_SIZE")
+        self.last = (threads, sum(resident.values()) // (32 * MB))
         processes, memory_mb = self.settings["processes"], self.settings["memory_mb"]
-        if processes and threads > processes:
+        # At the limit the kernel lets nothing start, not even a command that would make room.
+        if processes and threads + 1 >= processes:
             self.punish(-1, f"{processes} processes and threads")
         elif memory_mb and sum(resident.values()) > memory_mb * MB:
             # Resident sizes count shared pages many times. The fair figure is dearer, so it comes second.
@@ -94,9 +102,12 @@ class Warden:
         """Count files only once the disks have filled by enough to matter. True while counting."""
         fallen = {}
         for path, before in self.settings["free"].items():
-            now = os.statvfs(path)
+            try:
+                now, device = os.statvfs(path), os.stat(path).st_dev
+            except OSError:
+                continue
             self.settings["free"][path] = now.f_bfree
-            fallen[os.stat(path).st_dev] = max(0, before - now.f_bfree) * now.f_frsize
+            fallen[device] = max(0, before - now.f_bfree) * now.f_frsize
         self.grown += sum(fallen.values())
         room = self.settings["disk_mb"] * MB - max(0, self.used)
         if self.count is None and self.grown > max(room, MB):
@@ -142,7 +153,8 @@ class Warden:
         for root, owner in self.settings["owners"]:
             os.chown(root, owner.st_uid, owner.st_gid)
             for path, status in walk(root):
-                if (status.st_uid, status.st_gid) != (owner.st_uid, owner.st_gid):
+                # A change of owner also clears set-id bits, which must not reach the host.
+                if (status.st_uid, status.st_gid) != (owner.st_uid, owner.st_gid) or status.st_mode & SET_ID:
                     try:
                         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
                     except OSError:

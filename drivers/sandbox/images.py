@@ -1,0 +1,125 @@
+"""Builds and pulls Docker images, each once."""
+
+import fcntl
+import hashlib
+import json
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import aiodocker
+import aiohttp
+import anyio
+
+from bus.errors import SandboxError
+from drivers.places import cache_dir
+from drivers.sandbox.context import pack
+from drivers.sandbox.protocol import Progress
+
+CALL_SECONDS = 300
+BUILD_SECONDS = 2 * 3600
+DOCKER_ERRORS = (aiodocker.DockerError, aiohttp.ClientError, OSError)
+
+
+@contextmanager
+def asking(to: str, seconds: float = CALL_SECONDS) -> Iterator[None]:
+    """One deadline and one kind of error for whatever is asked of the daemon."""
+    try:
+        with anyio.fail_after(seconds):
+            yield
+    except TimeoutError:
+        raise SandboxError(f"Docker did not {to} within {seconds:g} s.") from None
+    except DOCKER_ERRORS as error:
+        raise SandboxError(f"Docker could not {to}: {getattr(error, 'message', error)}") from None
+
+
+class Images:
+    def __init__(self, client: aiodocker.Docker, progress: Progress) -> None:
+        self._client, self._progress = client, progress
+        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def own(self) -> str:
+        base = os.environ.get("FIXLOOP_BASE_IMAGE")
+        return await self.build(Path(__file__).parent, {"BASE_IMAGE": base} if base else {}, ("Dockerfile",))
+
+    async def digest(self, name: str) -> str:
+        """The image's id. It is pulled if the daemon lacks it."""
+        async with self._turns[name]:
+            if found := await self._find(name):
+                return found
+            self._progress(f"Pulling the image {name}")
+            with asking(f"pull {name} (if it needs a login, `docker pull` it first)", BUILD_SECONDS):
+                async for step in self._client.images.pull(name, stream=True):
+                    if step.get("status") == "Pull complete":
+                        self._progress(f"Pulled layer {step.get('id')} of {name}")
+            return await self._made(name)
+
+    async def build(self, folder: Path, args: Mapping[str, str], only: tuple[str, ...] | None = None) -> str:
+        with tempfile.TemporaryFile() as archive:
+            contents = await anyio.to_thread.run_sync(pack, folder, archive, only)
+            key = hashlib.sha256(json.dumps([contents, args]).encode()).hexdigest()[:16]
+            tag = f"fixloop:{key}"
+            if await self._find(tag):
+                return tag
+            async with self._turns[tag], self._alone(key):
+                if not await self._find(tag):
+                    self._progress(f"Building the image {tag}, once")
+                    steps = self._client.images.build(
+                        fileobj=archive,
+                        encoding="identity",
+                        tag=tag,
+                        buildargs=args,
+                        forcerm=True,
+                        stream=True,
+                    )
+                    await self._follow(steps, folder / "Dockerfile")
+                    await self._made(tag)
+            return tag
+
+    async def _follow(self, steps: AsyncIterator[dict[str, Any]], dockerfile: Path) -> None:
+        last = ""
+        try:
+            with asking(f"build {dockerfile}", BUILD_SECONDS):
+                async for step in steps:
+                    text = step.get("stream", "")
+                    last = (last + text)[-1500:]
+                    if text.startswith("Step "):
+                        self._progress(text.strip()[:100])
+        except SandboxError as error:
+            raise SandboxError(f"{error}\n{last}".strip()) from None
+
+    @asynccontextmanager
+    async def _alone(self, key: str) -> AsyncIterator[None]:
+        """Two builds would give one tag two digests, so another process waits for the first."""
+        folder = cache_dir() / "locks"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = (folder / f"image-{key}").open("w")
+        except OSError as error:
+            raise SandboxError(f"{folder} cannot be written ({error.strerror}). Set FIXLOOP_CACHE.") from None
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self._progress("Waiting for another process that is building the same image")
+                with asking("finish another process's build", BUILD_SECONDS):
+                    await anyio.to_thread.run_sync(fcntl.flock, lock, fcntl.LOCK_EX, abandon_on_cancel=True)
+            yield
+
+    async def _made(self, name: str) -> str:
+        if found := await self._find(name):
+            return found
+        raise SandboxError(f"Docker stopped before the image {name} was complete.")
+
+    async def _find(self, name: str) -> str | None:
+        with asking(f"look for the image {name}"):
+            try:
+                return str((await self._client.images.inspect(name))["Id"])
+            except aiodocker.DockerError as error:
+                if error.status != 404:
+                    raise
+        return None
