@@ -1,0 +1,5 @@
+"""Black-box checks: the SDK that they are written with, and the runner that confines them."""
+
+from drivers.checks.sdk import Box, Colour, Elements, Expectation, Page, Words, check
+
+__all__ = ["Box", "Colour", "Elements", "Expectation", "Page", "Words", "check"]

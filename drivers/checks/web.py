@@ -1,0 +1,321 @@
+"""The web surface: what each request of the SDK does to a tab.
+
+Requests come from code that a model may have written, so each is checked against its method's types.
+"""
+
+import hashlib
+import inspect
+import io
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import anyio
+import msgspec
+
+from drivers.checks.references import References
+from drivers.web.faults import Misuse, NotYet
+from drivers.web.proxy import ORIGIN
+
+if TYPE_CHECKING:
+    from drivers.web.tab import Tab
+
+# A wait ends only when the time is up and the page has also drawn this often, however slow the machine.
+MIN_TRIES = 20
+MAX_PICTURES = 12
+
+Query = list[dict[str, Any]]
+Area = tuple[float, float, float, float]
+Side = Annotated[int, msgspec.Meta(ge=100, le=8192)]
+Tolerance = Annotated[float, msgspec.Meta(ge=0)]
+Fact = Literal["text", "box", "value", "checked", "enabled", "focused", "attribute", "style"]
+Op = TypeVar("Op", bound=Callable[..., Awaitable[object]])
+
+_OPS: dict[str, Callable[..., Awaitable[object]]] = {}
+_BEFORE_OPENING = {"goto", "viewport", "seed", "freeze"}
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+
+
+def op(method: Op) -> Op:
+    _OPS[method.__name__] = method
+    return method
+
+
+@cache
+def _arguments(name: str) -> type[msgspec.Struct]:
+    _, *parameters = inspect.signature(_OPS[name]).parameters.values()
+    fields = [
+        (p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default) for p in parameters
+    ]
+    return msgspec.defstruct(name, fields, forbid_unknown_fields=True)
+
+
+class WebSurface:
+    name = "web"
+
+    def __init__(self, tab: "Tab", references: References, patience: float) -> None:
+        self.steps: list[str] = []
+        self.pictures: dict[str, bytes] = {}  # of the app, so public
+        self.private_pictures: dict[str, bytes] = {}
+        self.metrics: dict[str, float] = {}
+        self._tab = tab
+        self._references = references
+        self._patience = patience
+        self._waiting_since = 0.0
+        self._frozen = False
+        self._compared: tuple[object, list[str]] = (None, [])
+
+    async def perform(self, op: str, args: dict[str, Any]) -> object:
+        if op not in _OPS:
+            raise Misuse(f"there is no operation {op!r}")
+        try:
+            checked = msgspec.structs.asdict(msgspec.convert(args, _arguments(op)))
+        except msgspec.ValidationError as error:
+            raise Misuse(f"{op}: {error}") from error
+        if not self._tab.loads and op not in _BEFORE_OPENING:
+            self.steps.insert(len(self.steps) and len(self.steps) - 1, "Open the app")
+            await self._tab.load("/")
+        return await _OPS[op](self, **checked)
+
+    # Waiting
+
+    @op
+    async def again(self, tries: int, seconds: float | None) -> bool:
+        """Let the page move on, and say whether another try is due."""
+        if not tries:
+            self._waiting_since = anyio.current_time()
+        waited, allowed = anyio.current_time() - self._waiting_since, seconds or self._patience
+        if waited > allowed and tries >= MIN_TRIES and not (self._tab.loading and waited < 3 * allowed):
+            return False
+        if waited > 10 * allowed:  # a page that takes seconds for each frame
+            return False
+        with suppress(NotYet):
+            for _ in range(1 + min(tries // 3, 5)):
+                await self._tab.screen("frame")
+        return True
+
+    @op
+    async def settle(self) -> None:
+        await self._tab.settle()
+
+    # The window
+
+    @op
+    async def goto(self, path: str) -> None:
+        if "://" in path.partition("?")[0].partition("#")[0]:
+            raise Misuse(f"goto takes a path of the app, such as /about, not {path}")
+        if self._tab.loads:
+            await self._tab.settle()
+        await self._tab.load(path)
+
+    @op
+    async def reload(self) -> None:
+        await self._tab.settle()
+        await self._tab.load(None)
+
+    @op
+    async def viewport(self, width: Side, height: Side) -> None:
+        async with self._tab.guarded():
+            await self._tab.page.set_viewport_size({"width": width, "height": height})
+
+    @op
+    async def seed(self, seed: int) -> None:
+        self._tab.reseed(seed % 2**32)
+
+    @op
+    async def url(self) -> str:
+        return self._tab.page.url.removeprefix(ORIGIN)
+
+    @op
+    async def errors(self) -> list[str]:
+        return self._tab.errors
+
+    @op
+    async def freeze(self, at: str) -> None:
+        if self._tab.loads or self._frozen:
+            raise Misuse("freeze the clock once, before the app is opened")
+        try:
+            moment = datetime.fromisoformat(at)
+        except ValueError as error:
+            raise Misuse(str(error)) from error
+        async with self._tab.guarded():
+            await self._tab.page.clock.pause_at(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        self._frozen = True
+
+    @op
+    async def advance(self, seconds: Tolerance) -> None:
+        if not self._frozen:
+            raise Misuse("freeze the clock before advancing it")
+        await self._tab.settle()
+        await self._tab.advance(round(seconds * 1000))
+
+    @op
+    async def bench(self, name: str, args: list[Any]) -> object:
+        return await self._tab.bench(name, args)
+
+    # Keys and pointer
+
+    @op
+    async def press(self, key: str, query: Query | None = None) -> None:
+        await self._focus(query)
+        async with self._tab.guarded():
+            await self._tab.page.keyboard.press(key)
+
+    @op
+    async def hold(self, key: str, down: bool) -> None:
+        await self._tab.settle()
+        keyboard = self._tab.page.keyboard
+        async with self._tab.guarded():
+            await (keyboard.down(key) if down else keyboard.up(key))
+
+    @op
+    async def type(self, text: str, query: Query | None = None) -> None:
+        await self._focus(query)
+        for character in text:
+            async with self._tab.guarded():
+                await self._tab.page.keyboard.type(character)
+
+    @op
+    async def fill(self, query: Query, text: str) -> None:
+        await self._tab.settle()
+        if await self._tab.screen("prepareToFill", query, text):
+            keyboard = self._tab.page.keyboard
+            async with self._tab.guarded():
+                await (keyboard.insert_text(text) if text else keyboard.press("Delete"))
+
+    @op
+    async def choose(self, query: Query, text: str) -> None:
+        await self._tab.settle()
+        await self._tab.screen("choose", query, text)
+
+    @op
+    async def reveal(self, query: Query) -> None:
+        await self._tab.screen("reveal", query)
+
+    @op
+    async def click(
+        self, target: Query | Point, count: Literal[1, 2] = 1, button: Literal["left", "right"] = "left"
+    ) -> None:
+        x, y = await self._aim(target, enabled=True)
+        async with self._tab.guarded():
+            await self._tab.page.mouse.click(x, y, click_count=count, button=button)
+
+    @op
+    async def hover(self, target: Query | Point) -> None:
+        x, y = await self._aim(target)
+        async with self._tab.guarded():
+            await self._tab.page.mouse.move(x, y)
+
+    @op
+    async def drag(self, start: Query | Point, end: Query | Point) -> None:
+        mouse = self._tab.page.mouse
+        await self._aim(end)  # both must be there before the button goes down
+        x, y = await self._aim(start)
+        async with self._tab.guarded():
+            await mouse.move(x, y)
+            await mouse.down()
+        try:
+            x, y = await self._aim(end)
+            async with self._tab.guarded():
+                await mouse.move(x, y, steps=8)
+                await mouse.move(x, y)  # a drop needs a dragover at its last point
+        finally:
+            async with self._tab.guarded():
+                await mouse.up()
+
+    @op
+    async def wheel(self, down: float, right: float) -> None:
+        await self._tab.settle()
+        async with self._tab.guarded():
+            await self._tab.page.mouse.wheel(right, down)
+        with suppress(NotYet):
+            await self._tab.settle()
+
+    async def _focus(self, query: Query | None) -> None:
+        await self._tab.settle()
+        if query:
+            await self._tab.screen("focus", query)
+
+    async def _aim(self, target: Query | Point, enabled: bool = False) -> tuple[float, float]:
+        await self._tab.settle()
+        if isinstance(target, Point):
+            return target.x, target.y
+        x, y = await self._tab.screen("aim", target, enabled)
+        return x, y
+
+    # The screen
+
+    @op
+    async def read(self, query: Query, fact: Fact, name: str | None) -> object:
+        return await self._tab.screen("read", query, fact, name)
+
+    @op
+    async def words(self) -> object:
+        return await self._tab.screen("words")
+
+    @op
+    async def pixels(self, points: list[tuple[float, float]]) -> object:
+        return await anyio.to_thread.run_sync(_pixels, await self._tab.screenshot(), points)
+
+    @op
+    async def screenshot(self, name: str | None, clip: Area | None) -> str:
+        picture = await self._tab.screenshot(clip)
+        if name and (name in self.pictures or len(self.pictures) < MAX_PICTURES):
+            self.pictures[name] = picture
+        return hashlib.sha256(picture).hexdigest()[:16]
+
+    @op
+    async def compare(
+        self,
+        name: str,
+        clip: Area | None,
+        full_page: bool,
+        ignore: list[Area],
+        colour: Tolerance,
+        position: Tolerance,
+        size: Tolerance,
+    ) -> list[str]:
+        """What differs from the reference, in words."""
+        candidate = await self._tab.screenshot(clip, full_page)
+        asked = (name, candidate, ignore, colour, position, size)
+        if self._references.wants(name):
+            if self._compared[0] != asked:  # record only what holds still
+                self._compared = (asked, [])
+                await self._tab.settle()
+                return ["The picture keeps changing, so it cannot be recorded."]
+            await anyio.to_thread.run_sync(self._references.record, name, candidate)
+        elif self._compared[0] == asked:
+            return self._compared[1]
+        reference = await anyio.to_thread.run_sync(self._references.read, name)
+
+        def judge() -> list[str]:
+            from drivers.web import oracle
+
+            comparison = oracle.compare(
+                reference, candidate, oracle.Tolerances(colour, position, size), ignore
+            )
+            self.private_pictures.update({f"{name}-reference": reference, f"{name}-diff": comparison.diff})
+            self.metrics = comparison.metrics
+            return comparison.in_words()
+
+        self.pictures[f"{name}-candidate"] = candidate
+        self._compared = (asked, await anyio.to_thread.run_sync(judge))
+        return self._compared[1]
+
+
+def _pixels(picture: bytes, points: list[tuple[float, float]]) -> object:
+    from PIL import Image
+
+    image = Image.open(io.BytesIO(picture)).convert("RGB")
+    for x, y in points:
+        if not (0 <= x < image.width and 0 <= y < image.height):
+            raise NotYet(f"({x:g}, {y:g}) is outside the window")
+    return [image.getpixel((int(x), int(y))) for x, y in points]

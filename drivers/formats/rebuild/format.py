@@ -1,0 +1,53 @@
+"""The blind-rebuild dataset as a task format."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio
+
+from bus.disk import room_for
+from bus.errors import InputError
+from drivers.formats.protocol import LoadedTask, Scorer, Tools
+from drivers.formats.rebuild.dataset import FORMAT_NAME, Dataset, Layout, files_in
+
+
+class RebuildFormat:
+    name = FORMAT_NAME
+
+    def recognises(self, path: Path) -> bool:
+        return path.is_dir() and Layout(path).manifest.exists()
+
+    def load(self, path: Path) -> Sequence[LoadedTask]:
+        dataset = Dataset.read(path)
+        dataset.require_references()
+        return [LoadedTask(dataset.task(), path, dataset.files())]
+
+    async def stage(self, task: LoadedTask, workspace: Path, tools: Tools) -> None:
+        (workspace / task.task.public.environment.submits).mkdir(parents=True, exist_ok=True)
+        await anyio.to_thread.run_sync(
+            _copy, Layout(task.folder).resources, Layout.staged_resources(workspace)
+        )
+
+    def can_solve(self, task: LoadedTask) -> bool:
+        return Dataset.read(task.folder).golden is not None
+
+    async def solve(self, task: LoadedTask, workspace: Path, tools: Tools) -> None:
+        if (golden := Dataset.read(task.folder).golden) is None:
+            raise InputError(
+                f"{task.task.name} has no golden solution. Put one in {Layout(task.folder).golden}."
+            )
+        await anyio.to_thread.run_sync(_copy, golden, workspace / task.task.public.environment.submits)
+
+    def scorer(self, task: LoadedTask, tools: Tools) -> Scorer:
+        from drivers.formats.rebuild.scorer import WebScorer
+
+        return WebScorer(Dataset.read(task.folder), tools)
+
+
+def _copy(source: Path, target: Path) -> None:
+    for name, path in files_in(source).items():
+        with room_for(target):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, target / name)
+            (target / name).chmod(path.stat().st_mode | 0o600)  # a dataset may be read-only

@@ -1,0 +1,25 @@
+"""What can go wrong with an app or with the use of a tab. Faults of the harness are in bus/errors.py."""
+
+
+class AppFault(Exception):
+    """The app broke down, so nothing more can be done with it."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log
+
+
+class AppDown(AppFault):
+    """The app never started, or does not serve its first page."""
+
+
+class Crashed(AppFault):
+    """The app's page or sandbox died. The machine can cause that too, so it counts only if it repeats."""
+
+
+class NotYet(Exception):
+    """The page is not as the caller needs it. Nothing was changed, so asking again is safe."""
+
+
+class Misuse(Exception):
+    """The caller asked for something that no app could do, such as a key that does not exist."""

@@ -1,0 +1,194 @@
+"""Serves a submitted folder from a sandbox: by its start.sh on port 3000 or, without one, as static files."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import anyio
+from anyio.abc import ByteReceiveStream, ByteStream
+
+from bus.disk import room_for
+from bus.errors import SandboxError
+from drivers.sandbox.protocol import Mount, Sandbox, SandboxDriver, SandboxSpec
+from drivers.web.background import background
+from drivers.web.faults import AppDown, Crashed
+from drivers.web.proxy import PORT
+
+APP_FOLDER = "/workspace/app"
+LOG_BYTES = 4000
+STATIC_START_SECONDS = 120
+
+_PROGRAMS = Mount(Path(__file__).with_name("inside"), "/opt/serve")
+_PYTHON = ("python3", "-I", "-S", "-B")
+
+
+def is_app(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in ("start.sh", "index.html"))
+
+
+@dataclass
+class App:
+    """A running app."""
+
+    sandbox: Sandbox
+    scripted: bool
+    exit_code: int | None = None
+    _output: bytearray = field(default_factory=bytearray)
+
+    async def dial(self) -> ByteStream:
+        return await self.sandbox.connect(PORT)
+
+    @property
+    def log(self) -> str:
+        """The end of what it has printed."""
+        return self._output.decode(errors="replace").strip()
+
+    async def listens(self) -> bool:
+        """Raises if its sandbox has died, or if a static server, which is ours, has."""
+        try:
+            await (await self.dial()).aclose()
+        except ConnectionError:
+            if self.exit_code is not None and not self.scripted:
+                raise SandboxError(f"The static file server ended: {self.log}") from None
+            return False
+        except SandboxError as error:
+            if self.scripted:
+                raise Crashed("The app brought down the machine that it runs on.", self.log) from error
+            raise
+        return True
+
+    async def record(self, output: ByteReceiveStream) -> None:
+        with suppress(SandboxError, anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for chunk in output:
+                self._output += chunk
+                del self._output[:-LOG_BYTES]
+
+
+@asynccontextmanager
+async def serve(
+    sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, start_seconds: float
+) -> AsyncIterator[App]:
+    """Start the app and wait until it listens. `spec` gives network and limits; `folder` is left as is."""
+    if not is_app(folder):
+        raise AppDown(f"There is no app: {APP_FOLDER} holds neither index.html nor start.sh.")
+    scripted = os.path.lexists(folder / "start.sh")
+    async with AsyncExitStack() as stack:
+        if scripted:
+            folder = await stack.enter_async_context(_copy_of(folder))
+            command = [*_PYTHON, f"{_PROGRAMS.target}/start.py"]
+        else:
+            spec, start_seconds = replace(spec, network="none"), STATIC_START_SECONDS
+            command = [*_PYTHON, f"{_PROGRAMS.target}/static.py", str(PORT)]
+        mounts = (*spec.mounts, _PROGRAMS, Mount(folder.resolve(), APP_FOLDER, writable=scripted))
+        spec = replace(spec, mounts=mounts, workdir=APP_FOLDER, env={"PORT": str(PORT), **spec.env})
+        app = App(await stack.enter_async_context(sandboxes.start(spec)), scripted)
+        tasks = await stack.enter_async_context(background())
+        tasks.start_soon(_run, app, command)
+        await _wait_for_port(app, start_seconds)
+        yield app
+
+
+async def _run(app: App, command: list[str]) -> None:
+    with suppress(SandboxError):  # `App.listens` reports it
+        async with app.sandbox.spawn(command) as process, background() as tasks:
+            tasks.start_soon(app.record, process.stderr)
+            printed = anyio.Event()
+
+            async def record() -> None:
+                await app.record(process.stdout)
+                printed.set()
+
+            tasks.start_soon(record)
+            exit_code = await process.wait()
+            with anyio.move_on_after(1):  # a child may hold the output open
+                await printed.wait()
+            app.exit_code = exit_code
+            await anyio.sleep_forever()  # leaving would kill what the script left running
+
+
+async def _wait_for_port(app: App, seconds: float) -> None:
+    pause = 0.01
+    with anyio.move_on_after(seconds):
+        while not await app.listens():
+            if app.exit_code is not None and app.scripted:
+                ending = f"start.sh ended with exit status {app.exit_code}"
+                raise AppDown(f"{ending}, and nothing listens on port {PORT}.", app.log)
+            await anyio.sleep(pause)  # a port that opens sends no signal
+            pause = min(pause * 1.3, 0.25)
+        return
+    if not app.scripted:
+        raise SandboxError(f"The static file server did not start within {seconds:g} s: {app.log}")
+    raise AppDown(f"Nothing listened on port {PORT} within {seconds:g} s of running start.sh.", app.log)
+
+
+@asynccontextmanager
+async def _copy_of(folder: Path) -> AsyncIterator[Path]:
+    def copy_file(source: str, target: str) -> None:
+        if stat.S_ISREG(os.lstat(source).st_mode):
+            with room_for(Path(target)):
+                shutil.copy2(source, target)
+
+    scratch = tempfile.TemporaryDirectory(prefix="fixloop-app-", ignore_cleanup_errors=True)
+    copy = Path(scratch.name, "app")
+    try:
+        try:
+            await anyio.to_thread.run_sync(
+                lambda: shutil.copytree(folder, copy, symlinks=True, copy_function=copy_file)
+            )
+        except OSError as error:
+            raise SandboxError(f"{folder} could not be copied for its sandbox: {error}") from error
+        yield copy
+    finally:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(scratch.cleanup)
+
+
+class AppHost:
+    """Hands out the app so that no user can disturb another. Get one from `open`.
+
+    Static files have no state, so one server does for all. An app with a start.sh is started afresh,
+    from a fresh copy, for each user.
+    """
+
+    def __init__(self, sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, seconds: float) -> None:
+        self._serve = lambda: serve(sandboxes, folder, spec, seconds)
+        self._shared: App | None = None
+        self._first_start = anyio.Lock()
+        self._starts = False
+        self._down: AppDown | None = None
+
+    @asynccontextmanager
+    async def app(self) -> AsyncIterator[App]:
+        async with AsyncExitStack() as stack:
+            yield self._shared or await self._start(stack)
+
+    async def _start(self, stack: AsyncExitStack) -> App:
+        # The first start goes alone, so that an app that never comes up is waited for only once.
+        async with self._first_start:
+            if self._down:
+                raise AppDown(str(self._down), self._down.log)
+            if not self._starts:
+                try:
+                    app = await stack.enter_async_context(self._serve())
+                except AppDown as down:
+                    self._down = down
+                    raise
+                self._starts = True
+                return app
+        return await stack.enter_async_context(self._serve())
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, start_seconds: float
+    ) -> AsyncIterator["AppHost"]:
+        host = cls(sandboxes, folder, spec, start_seconds)
+        async with AsyncExitStack() as stack:
+            if is_app(folder) and not os.path.lexists(folder / "start.sh"):
+                host._shared = await stack.enter_async_context(host._serve())
+            yield host

@@ -1,0 +1,27 @@
+"""Run start.sh, and live exactly as long as the app may still come up.
+
+A script that fails has failed. One that succeeds may have left its server in the background.
+"""
+
+import ctypes
+import os
+import subprocess
+import sys
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def main() -> int:
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # Its input stays open, since some development servers quit at the end of theirs.
+    status = subprocess.call(["bash", "start.sh"], stderr=subprocess.STDOUT)
+    while status == 0:
+        try:
+            os.wait()
+        except ChildProcessError:
+            break
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,300 @@
+"""One page of one app. Every call has a deadline, and every failure is put down to the app or the browser."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import anyio
+from playwright import async_api as pw
+
+from bus.errors import BrowserError
+from drivers.sandbox.protocol import Dialer
+from drivers.web.browser import LAUNCH_SECONDS, Browser, answers
+from drivers.web.faults import AppDown, AppFault, Crashed, Misuse, NotYet
+from drivers.web.proxy import ORIGIN
+
+MAX_DIALOGS = 25
+MAX_LOG_LINES = 30
+MAX_STATE_CHARACTERS = 2**20
+REQUEST_SECONDS = 5  # a request that is open for longer is taken for a stream, and not waited for
+
+_LEAVING = re.compile("context|navigat|find object|No frame|Promise was collected|capture screenshot", re.I)
+
+
+@cache
+def _script(name: str) -> str:
+    return f"({(Path(__file__).with_name('scripts') / name).read_text(encoding='utf-8')})"
+
+
+@asynccontextmanager
+async def open_tab(
+    browser: Browser, dial: Dialer, width: int, height: int, *, seed: int = 1, hang_seconds: float = 30
+) -> AsyncIterator["Tab"]:
+    """A blank tab in a fresh context. A page that does not answer for `hang_seconds` is at fault."""
+    async with browser.context(dial, width, height) as context:
+        try:
+            with anyio.fail_after(LAUNCH_SECONDS):
+                page = await context.new_page()
+                session = await context.new_cdp_session(page)
+        except Exception as error:  # a driver that dies raises a bare Exception
+            raise BrowserError(f"Chromium did not open a page: {error!r}. Try again.") from error
+        yield Tab(page, session, seed, hang_seconds)
+
+
+class Tab:
+    """Use `page` only inside `guarded`."""
+
+    def __init__(self, page: pw.Page, session: pw.CDPSession, seed: int, hang_seconds: float) -> None:
+        self.page = page
+        self.loads = 0
+        self.errors: list[str] = []  # exceptions that the page did not catch
+        self._session = session
+        self._seed = (seed, 0)  # with the number of loads that came before it
+        self._hang_seconds = hang_seconds
+        self._screen: str | None = None
+        self._log: list[str] = []
+        self._dialogs = 0
+        self._requests: dict[pw.Request, float] = {}
+        self._request_ended = anyio.Event()
+        self._fault: Exception | None = None
+        self._calls: set[anyio.CancelScope] = set()
+        page.on("crash", lambda _: self._break(Crashed("The page crashed.")))
+        page.on("close", lambda _: self._break(Crashed("The page closed itself.")))
+        page.on("dialog", self._on_dialog)
+        page.on("popup", self._on_popup)
+        page.on("pageerror", self._on_error)
+        page.on("console", self._on_console)
+        page.on("request", self._on_request)
+        page.on("requestfinished", self._on_request_end)
+        page.on("requestfailed", self._on_request_end)
+
+    @property
+    def log(self) -> str:
+        """The page's first errors, warnings and dialogs."""
+        return "\n".join(self._log)
+
+    @property
+    def loading(self) -> bool:
+        """Whether the page waits for an answer from its server."""
+        return any(anyio.current_time() - since < REQUEST_SECONDS for since in self._requests.values())
+
+    @asynccontextmanager
+    async def guarded(self) -> AsyncIterator[None]:
+        """Turn whatever goes wrong in the block into an AppFault, NotYet, Misuse or BrowserError."""
+        problem: Exception | None = None
+        if self._fault is None:
+            with anyio.move_on_after(self._hang_seconds) as call:
+                self._calls.add(call)
+                try:
+                    yield
+                    return
+                except (AppFault, NotYet, Misuse, BrowserError):
+                    raise
+                except Exception as error:  # noqa: BLE001 - a driver that dies raises a bare Exception
+                    problem = error
+                finally:
+                    self._calls.discard(call)
+        raise await self._blame(problem) from problem
+
+    async def _blame(self, problem: Exception | None) -> Exception:
+        chromium = self.page.context.browser
+        if not chromium or not await answers(chromium):
+            return BrowserError("Chromium died or stopped answering. Check the machine's free memory.")
+        if problem is None and self._fault is None:
+            self._fault = AppFault(f"The page stopped responding for {self._hang_seconds:g} s.")
+        if self._fault:
+            return self._fault
+        message = str(problem).partition("\n")[0]
+        if "crashed" in message:
+            return Crashed("The page crashed.")
+        if "Unknown key" in message:
+            return Misuse(message)
+        if _LEAVING.search(message):
+            return NotYet("the page keeps loading anew")
+        return BrowserError(f"Chromium failed: {message}")
+
+    def reseed(self, seed: int) -> None:
+        """Takes effect at the next load."""
+        self._seed = (seed, self.loads)
+
+    async def inject(self, source: str) -> None:
+        """Run a script before the page's own, at every load from now on."""
+        async with self.guarded():
+            await self.page.add_init_script(source)
+
+    async def load(self, path: str | None) -> None:
+        """Open a path of the app, or with None reload the page."""
+        seed, earlier = self._seed
+        await self.inject(f"{_script('seed.js')}({seed}, {self.loads - earlier})")
+        fault = AppFault if self.loads else AppDown
+        self.loads += 1
+        self._requests.clear()
+        async with self.guarded():
+            try:
+                if path is None:
+                    response = await self.page.reload(timeout=0)
+                else:
+                    response = await self.page.goto(f"{ORIGIN}/{path.lstrip('/')}", timeout=0)
+            except pw.Error as error:
+                if "interrupted by another navigation" in error.message:
+                    return await self.page.wait_for_load_state(timeout=0)
+                reason = re.search(r"net::\w+|Download is starting", error.message)
+                chromium = self.page.context.browser
+                if not reason or self._fault or not chromium or not await answers(chromium):
+                    raise
+                if reason[0] == "net::ERR_NETWORK_CHANGED":
+                    raise BrowserError("The machine's network changed while a page loaded.") from error
+                raise fault(f"The page did not load ({reason[0]}).") from error
+        if response and response.status >= 400 and fault is AppDown:
+            raise AppDown(f"The app answers {path or '/'} with HTTP status {response.status}.")
+        return None
+
+    async def screen(self, action: str, *args: object) -> Any:
+        """Do one of the actions of screen.js, out of the page's reach."""
+        try:
+            return await self._ask_screen(action, args)
+        except NotYet:
+            if self._screen:
+                raise
+            return await self._ask_screen(action, args)  # a new document needs a new world
+
+    async def _ask_screen(self, action: str, args: Sequence[object]) -> Any:
+        screen, self._screen = self._screen, None
+        async with self.guarded():
+            screen = screen or await self._enter_isolated_world()
+            reply = await self._session.send(
+                "Runtime.callFunctionOn",
+                {
+                    "objectId": screen,
+                    "functionDeclaration": "function (action, args) { return this(action, args) }",
+                    "arguments": [{"value": action}, {"value": list(args)}],
+                    "awaitPromise": True,
+                    "returnByValue": True,
+                },
+            )
+        self._screen = screen
+        if thrown := reply.get("exceptionDetails"):
+            raise BrowserError(f"The screen could not be read: {thrown.get('exception', thrown)}")
+        match reply["result"]["value"]:
+            case {"notYet": why}:
+                raise NotYet(why)
+            case {"misuse": why}:
+                raise Misuse(why)
+            case answer:
+                return answer["value"]
+
+    async def _enter_isolated_world(self) -> str:
+        frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        world = await self._session.send("Page.createIsolatedWorld", {"frameId": frame})
+        source = f"{_script('screen.js')}({_script('sight.js')}())"
+        made = await self._session.send(
+            "Runtime.evaluate", {"expression": source, "contextId": world["executionContextId"]}
+        )
+        return str(made["result"]["objectId"])
+
+    async def bench(self, name: str, args: Sequence[object]) -> dict[str, Any]:
+        """Call a member of `window.__bench`. The answer holds its `value`, or what it `threw`."""
+        source = f"{_script('bench.js')}({json.dumps(name)}, {json.dumps(args)})"
+        async with self.guarded():
+            reply = await self._session.send(
+                "Runtime.evaluate", {"expression": source, "awaitPromise": True, "returnByValue": True}
+            )
+        match reply["result"].get("value"):
+            case {"missing": str(why)}:
+                raise NotYet(why[:200])
+            case {"threw": str(what)}:
+                return {"threw": what[:500]}
+            case {"json": str(text)} if len(text) <= MAX_STATE_CHARACTERS:
+                with suppress(ValueError, RecursionError):
+                    if _depth(value := json.loads(text)) <= 50:
+                        return {"value": value}
+        return {"threw": "an answer that is not JSON of a sane size and depth"}
+
+    async def settle(self) -> None:
+        """Wait for what the last input set off: requests, a frame, and short animations."""
+        with anyio.move_on_after(REQUEST_SECONDS):
+            for request, since in list(self._requests.items()):
+                with anyio.CancelScope(deadline=since + REQUEST_SECONDS):
+                    while request in self._requests:
+                        await self._request_ended.wait()
+        await self.screen("settle")
+
+    async def advance(self, milliseconds: int) -> None:
+        """Run a paused clock on."""
+        async with self.guarded():
+            try:
+                await self.page.clock.run_for(milliseconds)
+            except pw.Error as error:
+                if self._fault or re.search("closed|crashed", error.message):
+                    raise
+                self._on_error(error)  # one of the page's timers threw
+
+    async def screenshot(self, clip: Sequence[float] | None = None, full_page: bool = False) -> bytes:
+        """A PNG with fonts loaded, no caret, and CSS animations at their end."""
+        area: pw.FloatRect | None = None
+        if clip:
+            area = {"x": clip[0], "y": clip[1], "width": clip[2], "height": clip[3]}
+        async with self.guarded():
+            try:
+                return await self.page.screenshot(
+                    clip=area, full_page=full_page, animations="disabled", timeout=0
+                )
+            except pw.Error as error:
+                if "Clipped area" in error.message or "Expected options.clip" in error.message:
+                    raise NotYet("that part of the page is outside the window") from error
+                raise
+
+    def _break(self, fault: AppFault) -> None:
+        self._fault = self._fault or fault
+        for call in self._calls:
+            call.cancel()
+
+    def _note(self, line: str) -> None:
+        if len(self._log) < MAX_LOG_LINES and line[:300] not in self._log:
+            self._log.append(line[:300])
+
+    async def _on_dialog(self, dialog: pw.Dialog) -> None:
+        self._note(f"{dialog.type} dialog: {dialog.message}")
+        self._dialogs += 1
+        if self._dialogs > MAX_DIALOGS:
+            self._break(AppFault(f"The page keeps opening dialogs: more than {MAX_DIALOGS}."))
+            return
+        with suppress(pw.Error):
+            await dialog.accept(dialog.default_value)
+
+    async def _on_popup(self, popup: pw.Page) -> None:
+        self._note("The page opened another window, which was closed.")
+        self._dialogs += 1
+        if self._dialogs > MAX_DIALOGS:
+            self._break(AppFault(f"The page keeps opening windows: more than {MAX_DIALOGS}."))
+        with suppress(pw.Error):
+            await popup.close()
+
+    def _on_error(self, error: pw.Error) -> None:
+        line = f"Uncaught {error.name or 'exception'}: {error.message}"[:300]
+        self._note(line)
+        if len(self.errors) < MAX_LOG_LINES:
+            self.errors.append(line)
+
+    def _on_console(self, message: pw.ConsoleMessage) -> None:
+        url = message.location.get("url", "")
+        if message.type in ("error", "warning") and not url.endswith("/favicon.ico"):
+            self._note(f"console.{message.type}: {message.text} ({url.removeprefix(ORIGIN)})")
+
+    def _on_request(self, request: pw.Request) -> None:
+        if request.resource_type in ("document", "fetch", "xhr", "script", "stylesheet"):
+            self._requests[request] = anyio.current_time()
+
+    def _on_request_end(self, request: pw.Request) -> None:
+        if self._requests.pop(request, None) is not None:
+            self._request_ended.set()
+            self._request_ended = anyio.Event()
+
+
+def _depth(value: object) -> int:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_depth, parts), default=0)
