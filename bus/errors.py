@@ -3,6 +3,7 @@
 FixloopError
 ├── InputError            the call or a file is wrong
 │   ├── DamagedLog
+│   │   └── EmptyLog
 │   └── RunBusy
 ├── AgentError            the measured agent broke down; this counts against it
 ├── ContextOverflow       a conversation no longer fits its model
@@ -20,6 +21,7 @@ A message is shown to the user as it is: it says what is wrong, where, and the w
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class FixloopError(Exception):
@@ -32,6 +34,10 @@ class InputError(FixloopError):
 
 class DamagedLog(InputError):
     """A log cannot be read to its end."""
+
+
+class EmptyLog(DamagedLog):
+    """A run was killed before its first event."""
 
 
 class RunBusy(InputError):
@@ -89,3 +95,14 @@ def leaves(error: BaseException) -> Iterator[BaseException]:
             yield from leaves(inner)
     else:
         yield error
+
+
+@contextmanager
+def ungrouped() -> Iterator[None]:
+    """Around a task group: let the first of our errors out as itself. Any other error is a bug, and wins."""
+    try:
+        yield
+    except ExceptionGroup as group:
+        errors = list(leaves(group))
+        first = next((error for error in errors if not isinstance(error, FixloopError)), errors[0])
+        raise first from first.__cause__

@@ -10,7 +10,7 @@ import msgspec
 from bus.message import ToolCall, ToolResult
 from bus.settings import FeedbackMode, RunSettings, SandboxInfo
 from bus.task import Task
-from bus.usage import Budget, Lane, Price, Usage, Wire
+from bus.usage import Lane, Price, Usage, Wire
 from bus.verdict import Hint, Verdict
 
 FORMAT = 1
@@ -37,6 +37,8 @@ class RunStarted(Event, frozen=True):
     task: Task
     settings: RunSettings
     sandbox: SandboxInfo
+    job: str | None = None
+    browser: str | None = None
 
 
 class Resumed(Event, frozen=True):
@@ -44,7 +46,7 @@ class Resumed(Event, frozen=True):
 
     version: str
     sandbox: SandboxInfo | None = None
-    budgets: dict[str, Budget] | None = None  # replace those of the settings
+    settings: RunSettings | None = None  # if the user gave a new budget or address
 
 
 class RunEnded(Event, frozen=True):
@@ -110,6 +112,7 @@ class LoopClosed(Event, frozen=True):
 
 class PassStarted(Event, frozen=True):
     iteration: int
+    images: dict[str, str] = {}  # the prompt's pictures as they were staged: path → blob
 
 
 class SessionOpened(Event, frozen=True):

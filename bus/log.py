@@ -14,11 +14,12 @@ import msgspec
 from bus.disk import room_for
 from bus.errors import DamagedLog, InputError, RunBusy
 from bus.events import FORMAT, AnyEvent, Event
+from bus.job import JobEvent
 
 E = TypeVar("E", bound=Event)
 
 _encoder = msgspec.json.Encoder()
-_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent)
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent | JobEvent)
 
 
 class _Header(msgspec.Struct):
@@ -32,6 +33,23 @@ def to_json(value: object) -> bytes:
     except UnicodeEncodeError:
         text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
         return text.encode(errors="replace")
+
+
+def _lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_being_written(path: Path) -> bool:
+    """Whether a live process holds this log."""
+    try:
+        with path.open("rb") as file:
+            return not _lock(file.fileno(), fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
 
 
 class LogReader:
@@ -88,13 +106,15 @@ class LogWriter:
         self._seq = self._size = 0
         with room_for(path):
             self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o644)
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(self._file)
-            raise RunBusy(
-                f"{path.parent} is being run by another process. Wait for it to end, or stop it first."
-            ) from None
+        while not _lock(self._file, fcntl.LOCK_EX):
+            # A shared lock is only someone asking `is_being_written`, and is gone at once.
+            if not _lock(self._file, fcntl.LOCK_SH):
+                os.close(self._file)
+                raise RunBusy(
+                    f"{path.parent} is being run by another process. "
+                    "Wait for it to end, or stop it with `fixloop cancel`."
+                )
+            fcntl.flock(self._file, fcntl.LOCK_UN)
 
     def recover(self) -> Iterator[Event]:
         """Yield what is there, then drop a half-written last line."""

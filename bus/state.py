@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from bus import events as ev
-from bus.errors import DamagedLog
+from bus.errors import DamagedLog, EmptyLog
 from bus.log import LogReader
 from bus.meter import Call
 from bus.settings import RunSettings
@@ -18,12 +18,13 @@ from bus.verdict import Verdict
 class Iteration:
     number: int
     instruction: ev.Instruction
-    attempts: int = 0  # passes begun; more than one means that the harness was stopped in between
+    attempts: list[ev.PassStarted] = field(default_factory=list)  # several if the harness was stopped
     session: ev.SessionOpened | None = None
     submission: ev.Submission | None = None
     failure: ev.PassFailed | None = None
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     scorecard: ev.Scorecard | None = None
+    reopened: int = 0  # times that its `error` verdicts were sent back to the judge
     hints: ev.Hints | None = None
     refusals: list[ev.HintRefused] = field(default_factory=list)
 
@@ -49,6 +50,8 @@ class RunState:
         state = cls()
         for event in LogReader(log).read():
             state.fold(event, log)
+        if state.started is None:
+            raise EmptyLog(f"{log} does not hold the start of a run. Start that run again.")
         return state
 
     @property
@@ -121,7 +124,7 @@ class RunState:
     def _advance(self, event: ev.Event) -> None:
         match event:
             case ev.PassStarted():
-                self.iterations[event.iteration].attempts += 1
+                self.iterations[event.iteration].attempts.append(event)
             case ev.SessionOpened():
                 self.iterations[event.iteration].session = event
             case ev.Submission():
@@ -141,9 +144,8 @@ class RunState:
     def _resume(self, event: ev.Resumed) -> None:
         self._cut_off_calls()
         self.resumes.append(event)
-        if event.budgets is not None:
-            settings = msgspec.structs.replace(self.settings, budgets=event.budgets)
-            self.started = msgspec.structs.replace(self.start, settings=settings)
+        if event.settings is not None:
+            self.started = msgspec.structs.replace(self.start, settings=event.settings)
         if self.ended and self.ended.status == "harness_error" and isinstance(self.head, ev.Hints):
             self._reopen(self.iterations[self.head.iteration])
         self.ended = None
@@ -153,6 +155,7 @@ class RunState:
         sound = {name: verdict for name, verdict in iteration.verdicts.items() if verdict.status != "error"}
         if len(sound) < len(iteration.verdicts):
             iteration.verdicts, iteration.scorecard, iteration.hints = sound, None, None
+            iteration.reopened += 1
             self.head = iteration.submission
 
     def _cut_off_calls(self) -> None:

@@ -24,6 +24,10 @@ class Evidence(Value, frozen=True):
     public: Observation = Observation()
     private: Observation = Observation()
 
+    @property
+    def images(self) -> dict[str, str]:
+        return self.public.images | self.private.images
+
 
 class Verdict(Value, frozen=True):
     """`blocked` means that the app never got there, `error` that the fault is ours."""

@@ -3,6 +3,8 @@ import os
 import hypothesis
 import pytest
 
+pytest_plugins = ["tests.support.sandboxes"]
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

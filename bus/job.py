@@ -1,0 +1,58 @@
+"""The events of a job's own log. What its runs did is in theirs."""
+
+from bus.events import Event
+from bus.settings import RunSettings
+from bus.task import Task
+from bus.usage import Budget
+from bus.value import Value
+
+
+class Capacity(Value, frozen=True):
+    """How much goes on at once. None is taken from the machine that runs the job."""
+
+    workers: int | None = None
+    sandboxes: int | None = None
+    judges: int | None = None
+    pages: int | None = None
+    calls: int | None = None
+
+
+class PlannedRun(Value, frozen=True, array_like=True):
+    run_id: str
+    task: int  # positions in the plan's lists
+    settings: int
+    repeat: int
+
+
+class Plan(Value, frozen=True):
+    job_id: str
+    tasks: tuple[Task, ...]
+    settings: tuple[RunSettings, ...]
+    runs: tuple[PlannedRun, ...]
+    budget: Budget = Budget()
+    capacity: Capacity = Capacity()
+    retries: int = 2
+    provider: str | None = None  # the one that --api-key and --base-url are for
+
+
+class JobStarted(Event, frozen=True):
+    format: int
+    version: str
+    plan: Plan
+
+
+class JobResumed(Event, frozen=True):
+    """What the user changed holds from here on."""
+
+    version: str
+    budget: Budget
+    capacity: Capacity
+    settings: tuple[RunSettings, ...]
+
+
+class JobEnded(Event, frozen=True):
+    unfinished: int
+    reason: str = ""
+
+
+JobEvent = JobStarted | JobResumed | JobEnded

@@ -1,0 +1,60 @@
+"""What the builtin agent forgets when its conversation no longer fits the model.
+
+It halves the conversation: first it blanks old tool output and pictures, then it drops whole turns, oldest
+first, and last it shortens the newest output. The system message, the prompt and the latest feedback always
+stay. No model writes a summary, so the policy costs nothing and is the same for every model.
+"""
+
+from collections.abc import Sequence
+
+from bus.log import to_json
+from bus.message import Image, Message, Part, Text, ToolResult
+
+_BLANK = (Text("[Removed to make room. Run the command again if you need this.]"),)
+_IMAGE_BYTES = 4000  # about what a picture takes of a context, as text
+
+
+def size(messages: Sequence[Message]) -> int:
+    parts = (part for message in messages for part in message.content)
+    inner = (item for part in parts for item in (part.content if isinstance(part, ToolResult) else (part,)))
+    return len(to_json(messages)) + _IMAGE_BYTES * sum(isinstance(item, Image) for item in inner)
+
+
+def trim(messages: Sequence[Message]) -> list[Message]:
+    """A shorter conversation in which every tool call still has its result; as long, if nothing can go."""
+    turns: list[list[Message]] = []
+    for message in messages:
+        if message.role == "tool":
+            turns[-1].append(message)
+        else:
+            turns.append([message])
+    asked = [n for n, turn in enumerate(turns) if turn[0].role == "user"]
+    old = [n for n in range(asked[0] + 1, len(turns) - 1) if n != asked[-1]]
+    excess = size(messages) // 2
+
+    def swap(n: int, turn: list[Message]) -> None:
+        nonlocal excess
+        if excess > 0 and (saved := size(turns[n]) - size(turn)) > 0:
+            turns[n], excess = turn, excess - saved
+
+    for n in old:
+        swap(n, [_with_results(message, blank=True) for message in turns[n]])
+    for n in old:
+        swap(n, [])
+    swap(-1, [_with_results(message, blank=False) for message in turns[-1]])
+    return [message for turn in turns for message in turn]
+
+
+def _with_results(message: Message, *, blank: bool) -> Message:
+    def shorten(part: Part) -> Part:
+        if not isinstance(part, ToolResult):
+            return part
+        halved = tuple(_halve(item) if isinstance(item, Text) else item for item in part.content)
+        return ToolResult(part.call_id, _BLANK if blank else halved, part.is_error)
+
+    return Message(message.role, tuple(map(shorten, message.content)))
+
+
+def _halve(part: Text) -> Text:
+    keep = len(part.text) // 4
+    return Text(f"{part.text[:keep]}\n[… cut to make room …]\n{part.text[-keep:]}") if keep > 50 else part

@@ -1,0 +1,52 @@
+"""What the builtin agent can do in its sandbox."""
+
+from typing import Protocol
+
+import msgspec
+
+from bus.message import Text, ToolCall, ToolResult
+from drivers.models.protocol import Tool
+from drivers.sandbox.protocol import Sandbox
+
+MAX_OUTPUT = 16_000
+
+
+class Skill(Protocol):
+    tool: Tool
+
+    async def use(self, sandbox: Sandbox, call: ToolCall, timeout: float) -> ToolResult:
+        """A mistake of the model is a result that says so, not an exception."""
+
+
+def failed(call: ToolCall, why: str) -> ToolResult:
+    return ToolResult(call.id, (Text(why),), is_error=True)
+
+
+class _BashArguments(msgspec.Struct):
+    command: str
+
+
+class Bash:
+    tool = Tool(
+        "bash",
+        "Run a command with bash. Returns its output, and its exit status if that is not 0.",
+        {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
+    )
+
+    async def use(self, sandbox: Sandbox, call: ToolCall, timeout: float) -> ToolResult:
+        try:
+            command = msgspec.json.decode(call.arguments, type=_BashArguments).command
+        except msgspec.DecodeError as error:
+            return failed(
+                call,
+                f'Nothing was run: the arguments must be JSON like {{"command": "ls"}} ({error}). '
+                "If your reply was cut off, send less at a time.",
+            )
+        if "\0" in command:
+            return failed(call, "Nothing was run: a command cannot hold a NUL character.")
+        done = await sandbox.run(command, timeout=timeout, max_output=MAX_OUTPUT)
+        if done.timed_out:
+            return failed(call, f"{done.text}\n[Stopped after {timeout:.0f} seconds.]".lstrip("\n"))
+        if done.exit_code:
+            return failed(call, f"{done.text}\n[Exit status {done.exit_code}.]".lstrip("\n"))
+        return ToolResult(call.id, (Text(done.text or "[No output.]"),))

@@ -1,0 +1,117 @@
+"""What an agent driver does, and all that it is given."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import anyio
+
+from bus.bus import Sink
+from bus.errors import SandboxError, ungrouped
+from bus.events import Ending, PassStarted
+from bus.settings import PassLimits
+from bus.task import PublicTask
+from bus.usage import Wire
+from drivers.gateway.gateway import Account, Gateway
+from drivers.sandbox.protocol import HOME, Dialer, Mount, Progress, Sandbox, SandboxDriver, SandboxSpec
+from drivers.workspace.desk import Desk
+
+
+@dataclass(frozen=True)
+class AgentAbilities:
+    """Checked against the task and the model before anything is spent."""
+
+    wires: tuple[Wire, ...] = ()  # the protocols it can speak; none means that it needs no model
+    sees_images: bool = False
+    sees_golden: bool = False
+
+    @property
+    def needs_model(self) -> bool:
+        return bool(self.wires)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What stays the same through all passes of a run."""
+
+    task: PublicTask
+    desk: Desk
+    sink: Sink
+    limits: PassLimits
+    sandboxes: SandboxDriver
+    confinement: SandboxSpec  # network, image and limits
+    gateway: Gateway
+    account: Callable[[PassStarted], Account]
+    solve: Callable[[], Awaitable[None]] | None = None  # only for an agent that may see the golden solution
+
+    @asynccontextmanager
+    async def sandbox(
+        self,
+        *,
+        mounts: Sequence[Mount] = (),
+        env: Mapping[str, str] | None = None,
+        ports: Mapping[int, Dialer] | None = None,
+    ) -> AsyncIterator[Sandbox]:
+        """A sandbox on the desk. If it dies, the block is cancelled, so that nothing more is spent."""
+        workdir = self.task.environment.workdir
+        own = (Mount(self.desk.home, HOME, writable=True), Mount(self.desk.workspace, workdir, writable=True))
+        spec = replace(
+            self.confinement, mounts=(*own, *mounts), workdir=workdir, env=env or {}, ports=ports or {}
+        )
+        async with self.sandboxes.start(spec) as sandbox:
+
+            async def watch() -> None:
+                raise SandboxError(f"The agent's sandbox died: {await sandbox.died()}")
+
+            with ungrouped():
+                async with anyio.create_task_group() as group:
+                    group.start_soon(watch)
+                    yield sandbox
+                    group.cancel_scope.cancel()
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One iteration's work."""
+
+    started: PassStarted
+    text: str  # the prompt, or only the feedback
+    opens: bool  # this pass begins a conversation; otherwise it goes on with the last one
+    interrupted: bool  # the harness stopped during this pass, and the desk is as the agent left it
+
+    @property
+    def iteration(self) -> int:
+        return self.started.iteration
+
+
+@dataclass(frozen=True)
+class PassResult:
+    ending: Ending = "finished"
+    seconds: float = 0.0  # of the agent's own time
+    detail: str = ""
+
+
+class Agent(Protocol):
+    """One object serves all runs of a job, so it keeps nothing of any of them."""
+
+    abilities: AgentAbilities
+
+    def readiness(self) -> str:
+        """For `--list-systems`: "ready", or what the first run will do or lacks."""
+
+    async def prepare(self, sandboxes: SandboxDriver, progress: Progress) -> None:
+        """Install what is missing, once, before anything is spent."""
+
+    async def work(self, workshop: Workshop, turn: Pass) -> PassResult:
+        """Every process of the agent is dead when this returns. Its own breakdown is an AgentError."""
+
+
+class Bundled:
+    """An agent that is part of fixloop has nothing to install."""
+
+    def readiness(self) -> str:
+        return "ready"
+
+    async def prepare(self, sandboxes: SandboxDriver, progress: Progress) -> None:
+        return

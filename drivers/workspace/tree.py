@@ -1,0 +1,159 @@
+"""Reading a folder that an agent has had its hands on: no link is followed and nothing can hang."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from bus.disk import room_for
+
+MAX_BYTES, MAX_ENTRIES = 2**30, 100_000
+MAX_PATH = 1024
+# Folders that an install or a run makes again are kept only while they are small.
+REBUILDABLE = frozenset({"node_modules", ".venv", "venv", "__pycache__", ".cache", ".npm", ".pnpm-store"})
+MAX_REBUILDABLE_BYTES, MAX_REBUILDABLE_ENTRIES = 50 * 2**20, 5_000
+
+
+class TooLarge(Exception):
+    """A folder passes the limits of a snapshot."""
+
+
+class Entry(NamedTuple):
+    name: str  # relative, with /
+    kind: Literal["folder", "file", "link"]
+    size: int = 0
+    executable: bool = False
+    target: str = ""
+    modified: float = 0.0
+
+
+@dataclass
+class Tree:
+    """Folders come before what they hold."""
+
+    root: Path
+    entries: list[Entry] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+    @classmethod
+    def scan(cls, root: Path) -> "Tree":
+        tree = cls(root)
+        tree.entries = _within(tree._walk(""), MAX_BYTES, MAX_ENTRIES)
+        return tree
+
+    def _walk(self, prefix: str, *, rebuildable: bool = False) -> Iterator[Entry]:
+        with os.scandir(self.root / prefix) as listing:
+            found = sorted(listing, key=lambda item: item.name)
+        for item in found:
+            name, info = prefix + item.name, item.stat(follow_symlinks=False)
+            if len(os.fsencode(name)) > MAX_PATH or name.count("/") > 100:
+                self.left_out.append(f"{name[:80]}…: its path is too long")
+            elif stat.S_ISLNK(info.st_mode):
+                yield Entry(name, "link", target=os.readlink(item.path))
+            elif stat.S_ISREG(info.st_mode):
+                _unlock(item.path, info.st_mode, 0o400)
+                yield Entry(name, "file", info.st_size, bool(info.st_mode & 0o100), "", info.st_mtime)
+            elif not stat.S_ISDIR(info.st_mode):
+                self.left_out.append(f"{name}: not a file, folder or link")
+            else:
+                _unlock(item.path, info.st_mode, 0o500)
+                if rebuildable or item.name not in REBUILDABLE:
+                    yield Entry(name, "folder")
+                    yield from self._walk(f"{name}/", rebuildable=rebuildable)
+                else:
+                    yield from self._while_small(name)
+
+    def _while_small(self, name: str) -> list[Entry]:
+        inside = self._walk(f"{name}/", rebuildable=True)
+        try:
+            return [Entry(name, "folder"), *_within(inside, MAX_REBUILDABLE_BYTES, MAX_REBUILDABLE_ENTRIES)]
+        except TooLarge as error:
+            self.left_out.append(f"{name}: it holds {error}")
+            return []
+
+    def submitted(self, folder: str = ".") -> "Tree":
+        """The part that is scored and may be published: no git data, and no link that leads out."""
+        prefix = "" if folder == "." else f"{folder.strip('/')}/"
+        part = Tree(self.root / prefix, left_out=list(self.left_out))
+        for entry in self.entries:
+            name = entry.name.removeprefix(prefix)
+            if entry.kind == "link" and f"{entry.name}/" == prefix:
+                part.left_out.append(f"{entry.name}: it is a link, not a folder")
+            if not entry.name.startswith(prefix) or ".git" in name.lower().split("/"):
+                continue
+            if entry.kind == "link" and not _stays_inside(name, entry.target):
+                part.left_out.append(f"{entry.name}: a link that leads outside")
+            else:
+                part.entries.append(entry._replace(name=name))
+        return part
+
+    def copy_to(self, destination: Path) -> str:
+        """Copy into a new folder, and return a digest of the names, contents and executable bits."""
+        digest = hashlib.sha256()
+        with room_for(destination):
+            destination.mkdir(parents=True)
+            for entry in self.entries:
+                path, contents = destination / entry.name, os.fsencode(entry.target)
+                if entry.kind == "folder":
+                    path.mkdir()
+                elif entry.kind == "link":
+                    path.symlink_to(entry.target)
+                else:
+                    contents = _copy_file(self.root / entry.name, path, entry.executable)
+                about = f"{entry.kind} {entry.executable} ".encode()
+                digest.update(b"\0".join((about + os.fsencode(entry.name), contents, b"")))
+        return digest.hexdigest()
+
+
+def remove(path: Path) -> None:
+    """Delete a folder, even one whose parts were made read-only."""
+    if not path.exists():
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        folders = [str(path)]
+        while folders:
+            os.chmod(folder := folders.pop(), 0o700)
+            with os.scandir(folder) as listing:
+                folders += [item.path for item in listing if item.is_dir(follow_symlinks=False)]
+        shutil.rmtree(path)
+
+
+def _within(entries: Iterable[Entry], max_bytes: int, max_entries: int) -> list[Entry]:
+    kept, size = [], 0
+    for entry in entries:
+        kept.append(entry)
+        size += entry.size
+        if size > max_bytes:
+            raise TooLarge(f"more than {max_bytes // 2**20:,} MB")
+        if len(kept) > max_entries:
+            raise TooLarge(f"more than {max_entries:,} files")
+    return kept
+
+
+def _unlock(path: str, mode: int, needed: int) -> None:
+    if mode & needed != needed:
+        os.chmod(path, stat.S_IMODE(mode) | needed)
+
+
+def _stays_inside(name: str, target: str) -> bool:
+    """`..` may only lead: after another link it could mean anywhere."""
+    parts = [part for part in target.split("/") if part not in ("", ".")]
+    up = parts.count("..")
+    return not target.startswith("/") and parts[:up] == [".."] * up and up <= name.count("/")
+
+
+def _copy_file(source: Path, destination: Path, executable: bool) -> bytes:
+    digest = hashlib.sha256()
+    with source.open("rb", buffering=0) as reader, destination.open("xb") as writer:
+        while chunk := reader.read(2**18):
+            digest.update(chunk)
+            writer.write(chunk)
+    if executable:
+        destination.chmod(0o755)
+    return digest.hexdigest().encode()

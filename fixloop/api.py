@@ -1,0 +1,149 @@
+"""Jobs and scoring from Python, with and without `await`."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+import anyio.from_thread
+
+from bus.errors import ungrouped
+from bus.events import Event
+from bus.job import PlannedRun
+from bus.state import RunState
+from runtime import launch
+from runtime.job import JobResult
+from runtime.launch import Changes, Operator
+from runtime.observer import Observer
+from runtime.plan import make_plan
+from runtime.score import Score, ScoreOptions, score_app
+from runtime.spec import JobSpec
+from runtime.stop import Stopper
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class RunEvent:
+    run_id: str
+    event: Event
+
+
+OnEvent = Callable[[RunEvent], None]
+
+
+async def arun(
+    job: JobSpec | str | Path, *, api_key: str | None = None, on_event: OnEvent | None = None
+) -> JobResult:
+    """Run a job, given as a `JobSpec` or the path of a job file. A run's failure is in its result."""
+    return await _start(job, _operator(api_key, on_event))
+
+
+async def aresume(
+    path: str | Path,
+    changes: Changes | None = None,
+    *,
+    api_key: str | None = None,
+    on_event: OnEvent | None = None,
+) -> list[JobResult]:
+    """Go on with what is unfinished in a run's folder or a results folder. There is a result for each job."""
+    return await launch.resume(Path(path), changes or Changes(), _operator(api_key, on_event))
+
+
+async def ascore(dataset: str | Path, app: str | Path, options: ScoreOptions | None = None) -> Score:
+    """Score an app's folder against a task."""
+    return await score_app(dataset, app, options or ScoreOptions(), lambda _: None)
+
+
+def run(
+    job: JobSpec | str | Path, *, api_key: str | None = None, on_event: OnEvent | None = None
+) -> JobResult:
+    """`arun`, blocking. It also works where an event loop is running, as in a notebook."""
+    return _blocking(partial(arun, job, api_key=api_key, on_event=on_event))
+
+
+def resume(
+    path: str | Path,
+    changes: Changes | None = None,
+    *,
+    api_key: str | None = None,
+    on_event: OnEvent | None = None,
+) -> list[JobResult]:
+    """`aresume`, blocking."""
+    return _blocking(partial(aresume, path, changes, api_key=api_key, on_event=on_event))
+
+
+def score(dataset: str | Path, app: str | Path, options: ScoreOptions | None = None) -> Score:
+    """`ascore`, blocking."""
+    return _blocking(partial(ascore, dataset, app, options))
+
+
+class JobStream:
+    """The events of a job as they are written. `result` is there once they have ended."""
+
+    result: JobResult
+
+    def __init__(self, events: AsyncIterator[RunEvent], stopper: Stopper) -> None:
+        self._events, self._stopper = events, stopper
+
+    def __aiter__(self) -> AsyncIterator[RunEvent]:
+        return self._events
+
+    def stop(self) -> None:
+        """As Ctrl-C: runs end once their calls are answered, and can be resumed."""
+        self._stopper.stop()
+
+
+@asynccontextmanager
+async def stream(job: JobSpec | str | Path, *, api_key: str | None = None) -> AsyncIterator[JobStream]:
+    """Run a job in the background of this block. Leaving the block early stops it cleanly."""
+    send, receive = anyio.create_memory_object_stream[RunEvent](math.inf)
+    operator = _operator(api_key, send.send_nowait)
+    running = JobStream(receive, operator.stopper)
+
+    async def drive() -> None:
+        with send:
+            running.result = await _start(job, operator)
+
+    with ungrouped(), receive:
+        async with anyio.create_task_group() as group:
+            group.start_soon(drive)
+            yield running
+            running.stop()
+
+
+class _Callback(Observer):
+    def __init__(self, on_event: OnEvent) -> None:
+        self._on_event = on_event
+
+    def event(self, run: PlannedRun, event: Event, state: RunState) -> None:
+        self._on_event(RunEvent(run.run_id, event))
+
+
+def _operator(api_key: str | None, on_event: OnEvent | None) -> Operator:
+    return Operator(api_key, _Callback(on_event) if on_event else Observer())
+
+
+async def _start(job: JobSpec | str | Path, operator: Operator) -> JobResult:
+    spec = job.changed({}) if isinstance(job, JobSpec) else JobSpec.read(Path(job))
+    return await launch.start_job(await anyio.to_thread.run_sync(make_plan, spec), Path(spec.out), operator)
+
+
+def _blocking(work: Callable[[], Awaitable[T]]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _in_a_thread(work)
+    return anyio.run(work)
+
+
+def _in_a_thread(work: Callable[[], Awaitable[T]]) -> T:
+    with anyio.from_thread.start_blocking_portal() as portal:
+        return portal.call(work)

@@ -1,0 +1,155 @@
+"""`fixloop run`, and its alias `benchmark`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fixloop.cli import cli, options
+from fixloop.cli.options import AMOUNT, COUNT, FEEDBACK, NETWORK, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from bus.job import Plan
+    from runtime.spec import JobSpec
+
+_TABLES = {
+    "steps": "pass_limits",
+    "seconds": "pass_limits",
+    "command_seconds": "pass_limits",
+    "memory_mb": "limits",
+    "processes": "limits",
+    "disk_mb": "limits",
+}
+
+
+@cli.command()
+@click.argument("tasks", nargs=-1, metavar="[TASK]...")
+@click.option(
+    "--dataset", "datasets", multiple=True, metavar="DIR", help="A task or suite; or where to find a URL's."
+)
+@click.option(
+    "--job", type=options.PATH, metavar="FILE", help="A TOML file of settings, which flags override."
+)
+@click.option("--id", "ids", multiple=True, metavar="NAME", help="Only tasks of this name; * is a wildcard.")
+@click.option("--limit", type=COUNT, metavar="N", help="Only the first N tasks.")
+@click.option("--system", "systems", multiple=True, metavar="NAME", help="The agent. [default: builtin]")
+@click.option("--system-model", "system_models", multiple=True, metavar="M", help="An alias or provider/id.")
+@click.option("--authoring-model", "--benchmark-model", metavar="M", help="Writes the hints. [default: opus]")
+@click.option("--review-model", metavar="M", help="Reviews the run. [default: the authoring model]")
+@click.option("--no-review", is_flag=True, help="Skip the review and the audit.")
+@click.option("--max-iterations", type=COUNT, metavar="N", help="The build and its fix passes. [default: 1]")
+@click.option("--feedback", multiple=True, type=FEEDBACK, help="What the agent is told. [default: hints]")
+@click.option("--fresh", is_flag=True, help="Start a new conversation in each iteration, as a control.")
+@click.option("--repeats", type=COUNT, metavar="N", help="Runs of each combination. [default: 1]")
+@click.option("--max-steps", "steps", type=COUNT, metavar="N", help="Model calls in a pass. [default: 100]")
+@click.option(
+    "--max-seconds", "seconds", type=AMOUNT, metavar="S", help="The agent's time for a pass. [default: 3600]"
+)
+@click.option("--command-seconds", type=AMOUNT, metavar="S", help="Time for one command. [default: 600]")
+@options.provider
+@options.sandbox
+@click.option("--network", type=NETWORK, help="What sandboxes can reach. [default: none]")
+@click.option("--scoring-network", type=NETWORK, help="The same, while scoring. [default: as --network]")
+@click.option(
+    "--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="One more host for `registries`."
+)
+@click.option("--memory-mb", type=COUNT, metavar="N", help="For each sandbox. [default: 4096]")
+@click.option("--processes", type=COUNT, metavar="N", help="For each sandbox. [default: 1024]")
+@click.option("--disk-mb", type=COUNT, metavar="N", help="For each sandbox. [default: 10240]")
+@options.operating
+@click.option(
+    "--retries", type=click.IntRange(min=0), metavar="N", help="After a harness error. [default: 2]"
+)
+@click.option("--out", metavar="DIR", help="The results folder. [default: results]")
+@click.option("--dry-run", is_flag=True, help="Print the plan, and spend nothing.")
+@click.option("--list-systems", is_flag=True, help="List the systems, and whether each is ready.")
+@click.option("--json", "as_json", is_flag=True, help="Print each run's report.json on one line.")
+def run(
+    *,
+    api_key: str | None,
+    as_json: bool,
+    metrics: str | None,
+    dry_run: bool,
+    list_systems: bool,
+    **flags: Any,
+) -> int:
+    """Build, score, hint and fix.
+
+    TASK is a folder, a suite, the name of a sample, or a repo URL that a dataset's manifest names.
+    Give --system, --system-model or --feedback several times to run every combination.
+    """
+    if list_systems:
+        return _list_systems(as_json)
+    from fixloop.cli.operate import Console, operate
+    from runtime.job import JobResult
+    from runtime.launch import Operator, start_job
+    from runtime.plan import make_plan
+
+    spec = _spec(flags)
+    planned = make_plan(spec)
+    if dry_run:
+        return _show_plan(planned.plan, api_key, as_json)
+
+    async def work(operator: Operator) -> list[JobResult]:
+        return [await start_job(planned, Path(spec.out), operator)]
+
+    return operate(work, Path(spec.out), Console(api_key, as_json, metrics))
+
+
+cli.add_command(
+    click.Command(
+        "benchmark", callback=run.callback, params=run.params, help=run.help, short_help="An alias of run."
+    )
+)
+
+
+def _spec(flags: dict[str, Any]) -> "JobSpec":
+    from runtime.spec import JobSpec
+
+    given = {name: value for name, value in flags.items() if value is not False and value not in (None, ())}
+    base = JobSpec.read(given.pop("job")) if "job" in given else JobSpec()
+    if given.pop("no_review", False):
+        given["review"] = False
+    given["budgets"] = options.parse_budgets(given.pop("budget", ()))
+    for name in given.keys() & _TABLES:
+        given.setdefault(_TABLES[name], {})[name] = given.pop(name)
+    return base.changed(given)
+
+
+def _show_plan(plan: "Plan", api_key: str | None, as_json: bool) -> int:
+    from bus.errors import InputError
+    from runtime.services import default_workers, keys_for
+    from runtime.text import counted, dollars, one_line
+
+    try:
+        keys_for(plan, api_key)
+    except InputError as error:
+        options.note(f"Before it can run: {error}")
+    if as_json:
+        show_json(plan)
+        return 0
+    workers = min(len(plan.runs), plan.capacity.workers or default_workers())
+    limit = f"at most {dollars(plan.budget.cost_usd)}" if plan.budget.cost_usd else "no limit on cost"
+    show(
+        f"{counted(len(plan.runs), 'run')}: {counted(len(plan.tasks), 'task')} × "
+        f"{counted(len(plan.settings), 'setting')} × {counted(plan.runs[-1].repeat, 'repeat')}, "
+        f"{workers} at once, {limit}."
+    )
+    show(f"Tasks: {one_line(', '.join(task.name for task in plan.tasks), 1000)}\n")
+    rows = [("system", "feedback", "iterations", "models")]
+    for each in plan.settings:
+        models = ", ".join(f"{role}: {model.provider}/{model.id}" for role, model in each.models.items())
+        rows.append((each.system.name, each.feedback, str(each.max_iterations), models))
+    show_table(rows)
+    return 0
+
+
+def _list_systems(as_json: bool) -> int:
+    from runtime.doctor import systems
+
+    listed = systems()
+    if as_json:
+        show_json(listed)
+    else:
+        show_table([("system", "state", "what it is"), *((s.name, s.state, s.description) for s in listed)])
+    return 0

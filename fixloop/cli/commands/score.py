@@ -1,0 +1,71 @@
+"""`fixloop score`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fixloop.cli import FAULT, NOT_GREEN, cli, options
+from fixloop.cli.options import nearby, note, show, show_json
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from bus.verdict import Verdict
+
+_COLOURS = {"pass": "green", "fail": "red", "blocked": "red", "error": "yellow"}
+
+
+@cli.command()
+@click.option("--dataset", required=True, metavar="DIR", help="The task: a folder, or the name of a sample.")
+@click.option("--app", required=True, metavar="DIR", help="The app: static files, or a folder with start.sh.")
+@click.option(
+    "--reference", is_flag=True, help="Inject the dataset's adapter, for an app without the protocol."
+)
+@click.option("--id", "task_id", metavar="NAME", help="Which task, if the dataset holds several.")
+@click.option(
+    "--images", type=Path, metavar="DIR", help="Save the reference, candidate and diff pictures here."
+)
+@options.sandbox
+@click.option("--network", type=options.NETWORK, help="What the app can reach. [default: none]")
+@options.as_json
+def score(*, dataset: str, app: str, as_json: bool, **flags: Any) -> int:
+    """Score one app against one task. Exits 0 only if all is green."""
+    import anyio
+
+    from runtime.report.build import score_sheet
+    from runtime.score import ScoreOptions, score_app
+
+    chosen = ScoreOptions(**{name: value for name, value in flags.items() if value is not None})
+    result = anyio.run(score_app, dataset, app, chosen, note)
+    for path in result.images:
+        note(f"Saved {nearby(path)}")
+    if as_json:
+        show_json(
+            {"task": result.task.name, "locked": result.task.locked}
+            | score_sheet(result.verdicts, result.held_out)
+        )
+    else:
+        _show_verdicts(
+            result.verdicts, f"requirements met{'' if result.task.locked else ' (unlocked dataset)'}"
+        )
+        if result.held_out:
+            show()
+            _show_verdicts(result.held_out, "held-out requirements met")
+    if any(verdict.status == "error" for verdict in (*result.verdicts, *result.held_out)):
+        return FAULT
+    return 0 if result.green else NOT_GREEN
+
+
+def _show_verdicts(verdicts: "Sequence[Verdict]", what: str) -> None:
+    from runtime.text import one_line
+
+    for verdict in verdicts:
+        status = click.style(f"{verdict.status:<8}", fg=_COLOURS[verdict.status])
+        click.echo(f"{status}{one_line(verdict.requirement)}")
+        for seen in (verdict.evidence.public, verdict.evidence.private) if verdict.status != "pass" else ():
+            parts = ("", seen.summary), ("expected: ", seen.expected), ("observed: ", seen.observed)
+            for label, text in (*parts, ("output: ", seen.log and seen.log[-600:])):
+                if text:
+                    show(f"        {label}{one_line(text, 600)}")
+    show(f"{sum(verdict.status == 'pass' for verdict in verdicts)}/{len(verdicts)} {what}")

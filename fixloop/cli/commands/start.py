@@ -1,0 +1,51 @@
+"""`fixloop demo` and `fixloop doctor`: the first two commands that anyone runs."""
+
+from pathlib import Path
+
+import click
+
+from fixloop.cli import FAULT, cli, options
+from fixloop.cli.options import note, show, show_json
+
+
+@cli.command()
+@options.sandbox
+@click.option("--out", type=options.PATH, default="results", help="The results folder. [default: results]")
+@click.option("--json", "as_json", is_flag=True, help="Print the run's report.json on one line.")
+def demo(sandbox: str | None, out: Path, as_json: bool) -> int:
+    """Watch the real loop repair a small 2048, with a scripted model and no key."""
+    from functools import partial
+
+    from fixloop.cli.operate import Console, operate
+    from runtime.demo import run_demo
+
+    note("The model in this demo is scripted: it writes a 2048 with a bug, and mends it once it gets a hint.")
+    note("The sandbox, the browser, the checks, the metering and the log are real.")
+    return operate(partial(run_demo, sandbox or "auto", out), out, Console(as_json=as_json))
+
+
+@cli.command()
+@options.sandbox
+@click.option(
+    "--model", metavar="M", help="Also ask this model's provider whether it serves it. That is free."
+)
+@options.provider
+@options.as_json
+def doctor(
+    sandbox: str | None, model: str | None, base_url: str | None, api_key: str | None, as_json: bool
+) -> int:
+    """Say what is missing on this machine, and how to get it."""
+    import anyio
+
+    from runtime.doctor import examine, examine_model
+
+    findings = anyio.run(examine, sandbox or "auto", note)
+    if model:
+        findings.append(anyio.run(examine_model, model, base_url, api_key))
+    if as_json:
+        show_json(findings)
+    else:
+        for finding in findings:
+            mark = "ok" if finding.ok else "MISSING" if finding.needed else "unset"
+            show(f"{mark:<8}{finding.name:<12}" + finding.detail.replace("\n", "\n" + " " * 20))
+    return FAULT if any(finding.needed and not finding.ok for finding in findings) else 0

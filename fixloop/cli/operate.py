@@ -1,0 +1,122 @@
+"""Running jobs at a terminal: progress, signals, the summary and the exit status."""
+
+import gc
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import anyio
+
+from bus.errors import ungrouped
+from bus.job import PlannedRun
+from fixloop.cli import FAULT, INTERRUPTED
+from fixloop.cli.options import nearby, note, show, show_json, show_table
+from runtime.job import JobResult
+from runtime.launch import Operator
+from runtime.layout import RunFolder
+from runtime.observer import Observer, Observers, RunResult
+from runtime.progress.lines import Lines
+from runtime.progress.tracker import Spend, Tracker
+from runtime.text import cost, counted, one_line
+
+Work = Callable[[Operator], Awaitable[Sequence[JobResult]]]
+
+MAX_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Console:
+    """How the user wants to be told."""
+
+    api_key: str | None = None
+    as_json: bool = False
+    metrics: str | None = None
+
+
+def operate(work: Work, path: Path, console: Console) -> int:
+    """Run the work, print how it went, and return the exit status. `path` is what to resume."""
+    # What was imported is never garbage, and looking through it is the longest pause of a busy loop.
+    gc.freeze()
+    jobs, interrupted = anyio.run(_attend, work, console)
+    runs = [run for job in jobs for run in job.runs]
+    if not console.as_json:
+        _summarise(runs)
+    for reason in dict.fromkeys(job.reason for job in jobs if job.reason):
+        note(f"The job stopped early: {one_line(reason, 1000)}")
+    if unfinished := sum(job.unfinished for job in jobs):
+        note(f"{counted(unfinished, 'run')} unfinished. To go on: fixloop resume {shlex.quote(nearby(path))}")
+    if interrupted:
+        return INTERRUPTED
+    return FAULT if any(run.status == "harness_error" for run in runs) else 0
+
+
+class _Reports(Observer):
+    def settled(self, run: PlannedRun, result: RunResult) -> None:
+        if RunFolder(result.path).report().is_file():
+            show_json(result.report)
+
+
+async def _attend(work: Work, console: Console) -> tuple[Sequence[JobResult], bool]:
+    tracker, dashboard = Tracker(), None
+    if sys.stderr.isatty():
+        from runtime.progress.dashboard import Dashboard
+
+        dashboard = Dashboard(tracker)
+    lines = Lines(dashboard.say if dashboard else note, brief=dashboard is not None)
+    operator = Operator(
+        console.api_key, Observers(tracker, lines, *([_Reports()] if console.as_json else []))
+    )
+    with ungrouped():
+        async with AsyncExitStack() as stack:
+            if console.metrics:
+                from runtime.progress.prometheus import serve_metrics
+
+                await stack.enter_async_context(serve_metrics(console.metrics, tracker))
+            group = await stack.enter_async_context(anyio.create_task_group())
+            group.start_soon(
+                operator.stopper.obey_signals, lines.note, dashboard.close if dashboard else None
+            )
+            if dashboard:
+                group.start_soon(dashboard.show)
+            jobs = await work(operator)
+            group.cancel_scope.cancel()
+    return jobs, operator.stopper.by_signal
+
+
+def _summarise(runs: Sequence[RunResult]) -> None:
+    if 0 < len(runs) <= MAX_LISTED:
+        rows = [("task", "system", "status", "met", "cost", "report")]
+        for run in runs:
+            if not RunFolder(run.path).report().is_file():
+                rows.append((run.path.parent.name, "", run.status, "", "", ""))
+                continue
+            report = run.report
+            model = f" {report.models['system']}" if report.models["system"] else ""
+            system = f"{report.system}{model}{' (scripted model)' if report.scripted else ''}"
+            met = " → ".join(f"{each.met}/{each.total}" for each in report.iterations)
+            where = nearby(RunFolder(run.path).report("md"))
+            rows.append((one_line(report.task), one_line(system), run.status, met, cost(run.totals), where))
+        show_table(rows)
+    if len(runs) > 1:
+        spend = Spend()
+        for run in runs:
+            spend.add(run.totals)
+        statuses = ", ".join(
+            f"{n} {status}" for status, n in Counter(run.status for run in runs).most_common()
+        )
+        show(f"{counted(len(runs), 'run')}: {statuses}. {spend}.")
+        show(_mean_scores(runs))
+
+
+def _mean_scores(runs: Sequence[RunResult]) -> str:
+    finished = [run.score or 0.0 for run in runs if run.finished]
+    overall = f"{fmean(run.score or 0.0 for run in runs):.3f}"
+    if len(finished) == len(runs):
+        return f"Mean final score: {overall}."
+    without = f"{fmean(finished):.3f} over the {len(finished)} finished runs; " if finished else ""
+    return f"Mean final score: {without}{overall} over all, counting the unfinished as they stand."

@@ -1,0 +1,99 @@
+"""Options and output that several commands share."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+COUNT = click.IntRange(min=1)
+AMOUNT = click.FloatRange(min=0, min_open=True)
+NETWORK = click.Choice(["none", "registries", "open"], case_sensitive=False)
+FEEDBACK = click.Choice(["hints", "evidence", "verdicts", "none"], case_sensitive=False)
+PATH = click.Path(path_type=Path)
+CAPACITIES = ("workers", "sandboxes", "judges", "pages", "calls")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+sandbox = click.option("--sandbox", metavar="auto|bubblewrap|docker|IMAGE", help="[default: auto]")
+provider = together(
+    click.option("--base-url", metavar="URL", help="The address of the model's provider, in every lane."),
+    click.option(
+        "--api-key", metavar="KEY", help="That provider's key, instead of its variable. Never stored."
+    ),
+)
+operating = together(
+    click.option("--max-cost", type=AMOUNT, metavar="USD", help="The budget of the whole job."),
+    click.option(
+        "--budget",
+        multiple=True,
+        metavar="SCOPE.KIND=N",
+        help="For the job, each run or a lane (system, harness), in usd, tokens or seconds: run.usd=2.",
+    ),
+    click.option("--max-workers", type=COUNT, metavar="N", help="Runs in flight. [default: by the machine]"),
+    click.option("--max-sandboxes", type=COUNT, metavar="N", help="Agents' sandboxes at once."),
+    click.option("--max-judges", type=COUNT, metavar="N", help="Snapshots being scored at once."),
+    click.option("--max-pages", type=COUNT, metavar="N", help="Browser pages at once."),
+    click.option("--max-calls", type=COUNT, metavar="N", help="Calls at once to each provider."),
+    click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics at /metrics."),
+)
+
+
+def parse_budgets(given: Sequence[str]) -> dict[str, dict[str, float]]:
+    kinds = {"usd": "cost_usd", "cost_usd": "cost_usd", "tokens": "tokens", "seconds": "seconds"}
+    budgets: dict[str, dict[str, float]] = {}
+    for text in given:
+        name, _, amount = text.lower().partition("=")
+        scope, _, kind = name.strip().partition(".")
+        try:
+            budgets.setdefault(scope, {})[kinds[kind]] = float(amount)
+        except (KeyError, ValueError):
+            message = f"{text!r} is not like run.usd=2, job.tokens=5e6 or system.seconds=600."
+            raise click.BadParameter(message, param_hint="--budget") from None
+    return budgets
+
+
+def note(text: str) -> None:
+    """Progress goes to stderr."""
+    from runtime.text import printable
+
+    click.echo(printable(text), err=True)
+
+
+def show(text: str = "") -> None:
+    """Results go to stdout."""
+    from runtime.text import printable
+
+    click.echo(printable(text))
+
+
+def show_json(value: object) -> None:
+    import json
+
+    import msgspec
+
+    # ASCII only, so that no control character of an agent's reaches a terminal.
+    click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=str), separators=(",", ":")))
+
+
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    """Plain aligned columns, which survive a pipe."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def nearby(path: Path) -> str:
+    """A path as short as it can be from here."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,0 +1,97 @@
+"""The judge alone scores."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import anyio
+
+from bus.bus import Bus
+from bus.errors import DiskFull, HarnessError, ProviderRefused, ungrouped
+from bus.events import Judged, Scorecard, Submission
+from bus.verdict import Evidence, Observation, Verdict
+from drivers.formats.protocol import Scorer, ScoreRequest
+from drivers.models.protocol import Model
+from drivers.workspace.snapshots import Snapshots
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What the judge works with."""
+
+    scorer: Scorer
+    snapshots: Snapshots
+    scratch: Path
+    models: Callable[[Submission], Mapping[str, Model]]
+    slots: anyio.Semaphore
+
+
+async def judge(bus: Bus, bench: Bench) -> None:
+    """Answer each submission with a verdict for every requirement."""
+    async for submission in bus.unanswered(Submission):
+        kept = _earlier_verdicts(bus, submission)
+        if kept:
+            bus.publish(Judged(submission.iteration, kept), submission)
+        seconds = await _score_the_rest(bus, bench, submission)
+        found, requirements = bus.state.iterations[submission.iteration].verdicts, bus.state.task.requirements
+        card = Scorecard(
+            submission.iteration,
+            verdicts=tuple(found[each.id] for each in requirements if not each.held_out),
+            held_out=tuple(found[each.id] for each in requirements if each.held_out),
+            seconds=round(seconds, 3),
+            unchanged=bool(kept),
+        )
+        bus.publish(card, submission)
+
+
+def _earlier_verdicts(bus: Bus, submission: Submission) -> tuple[Verdict, ...]:
+    """The same snapshot keeps its verdicts, so that a judge's noise cannot pass for progress."""
+    for number in range(submission.iteration - 1, 0, -1):
+        earlier = bus.state.iterations[number]
+        if earlier.submission and earlier.submission.snapshot == submission.snapshot:
+            return tuple(verdict for verdict in earlier.verdicts.values() if verdict.status != "error")
+    return ()
+
+
+async def _score_the_rest(bus: Bus, bench: Bench, submission: Submission) -> float:
+    found = bus.state.iterations[submission.iteration].verdicts
+    wanted = [each for each in bus.state.task.requirements if each.id not in found]
+    if not wanted:
+        return 0.0
+
+    def report(verdicts: Sequence[Verdict]) -> None:
+        bus.publish(Judged(submission.iteration, tuple(verdicts)), submission)
+
+    async with bench.slots:
+        began = time.monotonic()
+        await anyio.to_thread.run_sync(bench.snapshots.check_out, submission, bench.scratch)
+        # After `error` verdicts the models are asked afresh, since their logged answers may be the fault.
+        key = f"judge/{submission.iteration}.{bus.state.iterations[submission.iteration].reopened}"
+        await score(
+            bench.scorer,
+            ScoreRequest(bench.scratch, wanted, report, bus.blobs, bench.models(submission), key),
+        )
+        return time.monotonic() - began
+
+
+async def score(scorer: Scorer, request: ScoreRequest) -> None:
+    """Run a scorer so that every wanted requirement gets a verdict, and our faults are never a `fail`."""
+    missing = {each.id: None for each in request.wanted}
+
+    def report(verdicts: Sequence[Verdict]) -> None:
+        request.report(verdicts)
+        for verdict in verdicts:
+            missing.pop(verdict.requirement, None)
+
+    why = "The scorer gave no verdict."
+    try:
+        with ungrouped():
+            await scorer.score(replace(request, report=report))
+    except (DiskFull, ProviderRefused):
+        raise
+    except HarnessError as error:
+        why = str(error)
+    if missing:
+        evidence = Evidence(private=Observation(why))
+        request.report([Verdict(name, "error", 0.0, evidence) for name in missing])

@@ -1,0 +1,75 @@
+"""A run's conversations in one shape, whichever agent and protocol made them."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from bus.blobs import Blobs
+from bus.events import Brief, CallFinished, CallStarted, Event, Feedback, ToolFinished
+from bus.message import Message, Part, Text, ToolResult
+from bus.usage import Lane, Usage
+from bus.value import Value
+from drivers.gateway.transcript import Transcript
+
+
+class Line(Value, frozen=True, omit_defaults=True):
+    """One line of conversations/<lane>-NN.jsonl."""
+
+    seq: int  # of the event that it comes from
+    time: float
+    lane: Lane
+    iteration: int
+    actor: str  # whose conversation it is: system, developer, qa, a judge…
+    role: str  # system, user, assistant or tool
+    content: tuple[Part, ...]
+    model: str | None = None
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    seconds: float | None = None
+
+
+class Conversations:
+    """Feed it every event in order."""
+
+    def __init__(self, blobs: Blobs) -> None:
+        self._transcript = Transcript(blobs)
+        self._open: dict[int | None, tuple[Lane, int, str]] = {}
+        self._results_shown: set[str] = set()
+
+    def feed(self, event: Event) -> list[Line]:
+        line = partial(Line, event.seq, event.time)
+        match event:
+            case Brief() | Feedback():
+                return [line("harness", event.iteration, "developer", "user", (Text(event.text),))]
+            case ToolFinished():
+                # Shown now, since the call that carries it to the model may come much later, or never.
+                self._results_shown.add(event.result.call_id)
+                seconds = round(event.seconds, 3)
+                return [line("system", event.iteration, "system", "tool", (event.result,), seconds=seconds)]
+            case CallStarted():
+                self._open[event.seq] = event.lane, event.iteration, event.role
+                news = ((message.role, self._unshown(message)) for message in self._transcript.feed(event))
+                return [
+                    line(event.lane, event.iteration, event.role, role, parts)
+                    for role, parts in news
+                    if parts
+                ]
+            case CallFinished():
+                lane, iteration, actor = self._open.pop(event.cause)
+                said = [
+                    line(lane, iteration, actor, each.role, each.content)
+                    for each in self._transcript.feed(event)
+                ]
+                metered = {"model": event.model, "usage": event.usage, "cost_usd": event.cost_usd}
+                # On one line only, so that adding up a file gives the lane's totals.
+                return said[:-1] + [
+                    replace(last, seconds=round(event.seconds, 3), **metered) for last in said[-1:]
+                ]
+        return []
+
+    def _unshown(self, message: Message) -> tuple[Part, ...]:
+        return tuple(
+            part
+            for part in message.content
+            if not (isinstance(part, ToolResult) and part.call_id in self._results_shown)
+        )

@@ -1,0 +1,95 @@
+"""What this machine has and lacks. Each part is really started, not just looked for."""
+
+import os
+import platform
+
+from bus.errors import HarnessError, InputError
+from bus.settings import Limits
+from bus.value import Value
+from drivers.agents.roster import make_agent, resolve_system, roster_files
+from drivers.gateway.keys import Keys
+from drivers.models.roster import list_models, resolve_model
+from drivers.models.served import list_served_models
+from drivers.sandbox.choose import open_driver
+from drivers.sandbox.protocol import Progress
+from drivers.userfiles import suggest
+from drivers.web.browser import Browser
+from runtime.version import VERSION
+
+
+class Finding(Value, frozen=True):
+    name: str
+    ok: bool
+    detail: str
+    needed: bool = True
+
+
+class SystemListing(Value, frozen=True):
+    name: str
+    state: str
+    description: str
+
+
+async def examine(sandbox: str, progress: Progress) -> list[Finding]:
+    python = Finding("fixloop", True, f"{VERSION} on Python {platform.python_version()}")
+    return [python, await _sandbox(sandbox, progress), await _browser(), *_keys()]
+
+
+async def examine_model(name: str, base_url: str | None, api_key: str | None) -> Finding:
+    spec = resolve_model(name, base_url=base_url)
+    try:
+        served = await list_served_models(
+            spec, Keys({spec.provider: api_key} if api_key else {}).for_model(spec)
+        )
+    except (HarnessError, InputError) as error:
+        return Finding("model", False, str(error))
+    if spec.id in served:
+        return Finding("model", True, f"{spec.base_url} serves {spec.id}")
+    return Finding("model", False, f"{spec.base_url} does not list {spec.id}. {suggest(spec.id, served)}")
+
+
+def systems() -> list[SystemListing]:
+    listed = []
+    for name in roster_files():
+        try:
+            system = resolve_system(name)
+            listed.append(SystemListing(name, make_agent(system).readiness(), system.roster["description"]))
+        except InputError as error:
+            listed.append(SystemListing(name, "broken", str(error)))
+    return listed
+
+
+async def _sandbox(choice: str, progress: Progress) -> Finding:
+    try:
+        async with open_driver(choice, progress) as driver:
+            info = await driver.prepare(None, Limits())
+    except HarnessError as error:
+        return Finding("sandbox", False, str(error))
+    return Finding(
+        "sandbox", True, f"{info.driver} {info.version}{f', image {info.image}' if info.image else ''}"
+    )
+
+
+async def _browser() -> Finding:
+    try:
+        async with Browser() as browser:
+            return Finding("browser", True, f"Chromium {await browser.ready()}")
+    except HarnessError as error:
+        return Finding("browser", False, str(error))
+
+
+def _keys() -> list[Finding]:
+    try:
+        models = list_models()
+    except InputError as error:
+        return [Finding("models", False, str(error))]
+    aliases: dict[str, list[str]] = {}
+    for model in models:
+        if model.key_env and model.key_required:
+            aliases.setdefault(model.key_env, []).append(model.name)
+    findings = []
+    for variable, names in aliases.items():
+        there = bool(os.environ.get(variable))
+        detail = f"{variable} is set, for" if there else f"Set {variable} to use"
+        findings.append(Finding("key", there, f"{detail} {', '.join(names)}", needed=False))
+    return findings

@@ -1,0 +1,234 @@
+"""Starting a job and resuming one. Both end in the same place, since a start is a resume of nothing."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+import msgspec
+from msgspec.structs import replace
+
+from bus.disk import force, room_for
+from bus.errors import DiskFull, EmptyLog, InputError, RunBusy
+from bus.events import FORMAT
+from bus.job import Capacity, JobEnded, JobResumed, JobStarted, Plan
+from bus.log import LogWriter, is_being_written
+from bus.meter import Totals
+from bus.settings import RunSettings
+from bus.state import RunState
+from bus.usage import Budget
+from drivers.gateway.budget import Purse
+from drivers.models.roster import resolve_model
+from drivers.workspace.tree import remove
+from runtime.diagnostics import logging_to
+from runtime.job import Job, JobResult
+from runtime.layout import Assignment, JobFolder
+from runtime.observer import Observer, RunResult
+from runtime.plan import Planned, budgets_of, check_prices
+from runtime.services import Services, keys_for, open_services
+from runtime.stop import Stopper
+from runtime.stored import StoredJob, assignments, find_jobs, fold_plan
+from runtime.tasks import freeze
+from runtime.version import VERSION
+from runtime.views import views_are_current, write_views
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Who is at the controls. None of this is stored."""
+
+    api_key: str | None = None
+    observer: Observer = field(default_factory=Observer)
+    stopper: Stopper = field(default_factory=Stopper)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a resumed job may be given anew. Nothing that would change what is measured is here."""
+
+    max_cost: float | None = None
+    budgets: dict[str, Budget] = field(default_factory=dict)
+    capacity: Capacity = field(default_factory=Capacity)
+    base_url: str | None = None
+
+
+async def start_job(planned: Planned, results: Path, operator: Operator) -> JobResult:
+    plan = planned.plan
+    folder = JobFolder.of(results.expanduser().resolve(), plan.job_id)
+    async with _services(plan, assignments(plan, folder), operator) as services:
+        if services is None:
+            return JobResult(plan.job_id, [], len(plan.runs), operator.stopper.reason or "")
+        await anyio.to_thread.run_sync(_freeze_tasks, planned, folder)
+        with closing(LogWriter(folder.log)) as log:
+            log.append(JobStarted(FORMAT, VERSION, plan), None)
+            await anyio.to_thread.run_sync(force, [folder.log])
+            operator.observer.planned(plan)
+            stored = StoredJob(folder, plan, assignments(plan, folder), {run.run_id for run in plan.runs})
+            return await _drive(stored, _Standing(stored.runs), services, operator, log)
+
+
+async def resume(path: Path, changes: Changes, operator: Operator) -> list[JobResult]:
+    """Go on with whatever is unfinished at `path`. A finished run only has its views checked."""
+    damaged: list[str] = []
+    results = []
+    for stored in await anyio.to_thread.run_sync(find_jobs, path, damaged):
+        if operator.stopper.reason is None:
+            try:
+                results.append(await _resume_job(stored, changes, operator, damaged))
+            except RunBusy as error:
+                damaged.append(str(error))
+    if damaged:
+        raise InputError("\n".join(damaged))
+    return results
+
+
+async def _resume_job(
+    stored: StoredJob, changes: Changes, operator: Operator, damaged: list[str]
+) -> JobResult:
+    with ExitStack() as stack:
+        log = stack.enter_context(closing(LogWriter(stored.folder.log))) if stored.logged else None
+        plan = _changed((fold_plan(log.recover()) if log else None) or stored.plan, changes)
+        stored = StoredJob(stored.folder, plan, stored.runs, stored.chosen, stored.logged)
+        operator.observer.planned(
+            replace(plan, runs=tuple(r for r in plan.runs if r.run_id in stored.chosen))
+        )
+        standing = await _take_stock(stored, operator.observer, damaged)
+        if not standing.todo:
+            return JobResult(plan.job_id, standing.done, 0)
+        async with _services(plan, standing.todo, operator) as services:
+            if services is None:
+                return JobResult(
+                    plan.job_id, standing.done, len(standing.todo), operator.stopper.reason or ""
+                )
+            remove(stored.folder.cancel)
+            if log:
+                log.append(JobResumed(VERSION, plan.budget, plan.capacity, plan.settings), None)
+            return await _drive(stored, standing, services, operator, log)
+
+
+@dataclass(frozen=True)
+class _Standing:
+    todo: list[Assignment]
+    done: list[RunResult] = field(default_factory=list)
+    spent: list[Totals] = field(default_factory=list)
+
+
+async def _take_stock(stored: StoredJob, observer: Observer, damaged: list[str]) -> _Standing:
+    """The runs' own logs are the truth about what is done and what was spent."""
+    standing = _Standing([])
+    for each in stored.runs:
+        chosen = each.run.run_id in stored.chosen
+        try:
+            state = await anyio.to_thread.run_sync(RunState.read, each.folder.log)
+        except (FileNotFoundError, EmptyLog):
+            if chosen and (each.folder.log.exists() or stored.folder.task(each.run.task).is_dir()):
+                standing.todo.append(each)
+            continue
+        except InputError as error:
+            # What it spent is unknown, so a budget could not be kept.
+            if stored.plan.budget != Budget():
+                raise
+            damaged.extend([str(error)] * chosen)
+            continue
+        standing.spent.append(Totals.of(state.calls.values()))
+        if not chosen:
+            continue
+        if is_being_written(each.folder.log):
+            raise RunBusy(f"{each.folder.root} is being run by another process. Wait for it to end.")
+        observer.found(each.run, state)
+        if state.finished:
+            if not views_are_current(each.folder, state):
+                await write_views(each.folder)
+            standing.done.append(RunResult.of(each.folder, state))
+            observer.settled(each.run, standing.done[-1])
+        else:
+            standing.todo.append(each)
+    return standing
+
+
+async def _drive(
+    stored: StoredJob, standing: _Standing, services: Services, operator: Operator, log: LogWriter | None
+) -> JobResult:
+    plan, folder = stored.plan, stored.folder
+    purses = [Purse("job", plan.budget)] if plan.budget != Budget() else []
+    for purse in purses:
+        for totals in standing.spent:
+            purse.add(totals)
+    job = Job(plan, folder, services, purses, operator.observer, operator.stopper)
+    with logging_to(folder.debug if log else None):
+        await job.run(standing.todo)
+    results = {run.run_id: run for run in standing.done} | job.results
+    ordered = [results[run.run_id] for run in plan.runs if run.run_id in results]
+    result = JobResult(plan.job_id, ordered, len(standing.todo) - len(job.results), job.reason)
+    if log:
+        with suppress(DiskFull):
+            log.append(JobEnded(result.unfinished, result.reason), None)
+        if stored.whole and not result.unfinished:
+            await anyio.to_thread.run_sync(remove, folder.tasks)
+    return result
+
+
+@asynccontextmanager
+async def _services(
+    plan: Plan, todo: Sequence[Assignment], operator: Operator
+) -> AsyncIterator[Services | None]:
+    """For just the runs that are left. None if the job was stopped while they were being set up."""
+    tasks = [plan.tasks[n] for n in sorted({each.run.task for each in todo})]
+    settings = tuple(plan.settings[n] for n in sorted({each.run.settings for each in todo}))
+    keys = keys_for(replace(plan, settings=settings), operator.api_key)
+    ready = False
+    with anyio.CancelScope() as setup, operator.stopper.calling(lambda _: None if ready else setup.cancel()):
+        async with open_services(tasks, settings, plan.capacity, keys, operator.observer.note) as services:
+            await anyio.lowlevel.checkpoint()
+            ready = True
+            yield services
+    if not ready:
+        yield None
+
+
+def _freeze_tasks(planned: Planned, folder: JobFolder) -> None:
+    try:
+        with room_for(folder.root):
+            folder.root.mkdir(parents=True)
+            (folder.root.parent / ".gitignore").write_text("*\n")
+            ignore = folder.results / ".gitignore"
+            if not ignore.exists():
+                ignore.write_text("/*/*/private/\n")
+    except OSError as error:
+        raise InputError(
+            f"Results cannot go in {folder.results}: {error.strerror}. Choose another --out."
+        ) from error
+    copies: dict[Path, Path] = {}
+    for position, task in enumerate(planned.tasks):
+        freeze(task, folder.task(position), copies)
+
+
+def _changed(plan: Plan, changes: Changes) -> Plan:
+    budgets = budgets_of(changes.budgets, changes.max_cost)
+    job_budget = _over(plan.budget, budgets.pop("job", Budget()))
+
+    def change(settings: RunSettings) -> RunSettings:
+        merged = {scope: _over(settings.budgets.get(scope, Budget()), new) for scope, new in budgets.items()}
+        models = dict(settings.models)
+        for role, model in models.items():
+            if changes.base_url and model.provider == plan.provider:
+                moved = resolve_model(f"{model.provider}/{model.id}", base_url=changes.base_url)
+                models[role] = replace(model, base_url=moved.base_url, key_required=moved.key_required)
+        changed = replace(settings, budgets=settings.budgets | merged, models=models)
+        check_prices(changed, job_budget)
+        return changed
+
+    capacity = _over(plan.capacity, changes.capacity)
+    return replace(plan, budget=job_budget, capacity=capacity, settings=tuple(map(change, plan.settings)))
+
+
+_S = TypeVar("_S", bound=msgspec.Struct)
+
+
+def _over(old: _S, new: _S) -> _S:
+    """`old`, with the fields that `new` sets."""
+    return replace(
+        old, **{name: value for name, value in msgspec.structs.asdict(new).items() if value is not None}
+    )

@@ -1,0 +1,82 @@
+"""How the outside follows a job."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from bus.events import Event, RunStatus
+from bus.job import Plan, PlannedRun
+from bus.meter import Totals
+from bus.state import RunState
+from runtime.layout import RunFolder
+from runtime.report.build import Report, build_report
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult:
+    """How a run stands when a job lets go of it. It is small, since a job may hold a million."""
+
+    run_id: str
+    path: Path
+    status: RunStatus
+    reason: str
+    finished: bool  # if not, it can be resumed
+    score: float | None
+    totals: Totals
+
+    @classmethod
+    def of(cls, folder: RunFolder, state: RunState) -> "RunResult":
+        report = build_report(state)
+        status = "harness_error" if report.status == "running" else report.status
+        return cls(
+            report.run_id, folder.root, status, report.reason, state.finished, report.score, report.total
+        )
+
+    @property
+    def report(self) -> Report:
+        return msgspec.json.decode(RunFolder(self.path).report().read_bytes(), type=Report)
+
+
+class Observer:
+    """Override what you need. Every method is called on the event loop, and must be quick."""
+
+    def note(self, text: str) -> None:
+        """Progress that belongs to no run, such as an image being built."""
+
+    def planned(self, plan: Plan) -> None:
+        """The job is about to start or go on."""
+
+    def found(self, run: PlannedRun, state: RunState) -> None:
+        """A run that an earlier process began."""
+
+    def event(self, run: PlannedRun, event: Event, state: RunState) -> None:
+        """An event was written; `state` already holds it."""
+
+    def settled(self, run: PlannedRun, result: RunResult) -> None:
+        """The job is done with this run, for now."""
+
+
+class Observers(Observer):
+    def __init__(self, *observers: Observer) -> None:
+        self._observers = observers
+
+    def note(self, text: str) -> None:
+        for observer in self._observers:
+            observer.note(text)
+
+    def planned(self, plan: Plan) -> None:
+        for observer in self._observers:
+            observer.planned(plan)
+
+    def found(self, run: PlannedRun, state: RunState) -> None:
+        for observer in self._observers:
+            observer.found(run, state)
+
+    def event(self, run: PlannedRun, event: Event, state: RunState) -> None:
+        for observer in self._observers:
+            observer.event(run, event, state)
+
+    def settled(self, run: PlannedRun, result: RunResult) -> None:
+        for observer in self._observers:
+            observer.settled(run, result)

@@ -1,0 +1,222 @@
+"""report.json."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from bus.events import FORMAT, Ending, RunStatus, Scorecard
+from bus.meter import Call, Totals
+from bus.settings import FeedbackMode, PassLimits, SandboxInfo
+from bus.state import Iteration, RunState
+from bus.task import Network
+from bus.usage import LANES, Lane
+from bus.value import Value
+from bus.verdict import Tally, Verdict
+
+
+class IterationReport(Value, frozen=True):
+    """Held-out checks are only in `held_out`. With errors, `score` is a lower bound."""
+
+    iteration: int
+    met: int
+    total: int
+    score: float
+    errors: int
+    score_without_errors: float | None
+    fixed: list[str]
+    regressed: list[str]
+    unmet: list[str]
+    held_out: Tally | None
+    ending: Ending
+    unchanged: bool
+    left_out: tuple[str, ...]
+    hints: int
+    hints_refused: int
+    build_seconds: float
+    judge_seconds: float
+    lanes: dict[Lane, Totals]
+    roles: dict[str, Totals]
+
+
+class ModelReport(Value, frozen=True):
+    name: str
+    provider: str
+    requested: str
+    reported: dict[str, int]  # calls by the id that the provider gave
+    scripted: bool
+    subscription: bool
+
+
+class AgentReport(Value, frozen=True):
+    driver: str
+    version: str | None
+    plugins: dict[str, str]
+
+
+class WastedCall(Value, frozen=True):
+    """Sent, and cut off by a crash: what it cost is unknown."""
+
+    call: int
+    lane: Lane
+    role: str
+    iteration: int
+
+
+class Report(Value, frozen=True):
+    format: int
+    run_id: str
+    task: str
+    system: str
+    models: dict[str, str | None]  # by role: the id that the provider reported most, else the one requested
+    status: RunStatus | Literal["running"]
+    reason: str
+    fault: str | None
+    iterations: list[IterationReport]
+    lanes: dict[Lane, Totals]
+    roles: dict[str, Totals]
+    total: Totals
+    waste: list[WastedCall]
+    model_details: dict[str, ModelReport]
+    scripted: bool
+    agent: AgentReport
+    suite: str | None
+    task_format: str
+    task_digest: str
+    locked: bool
+    repo: str | None
+    job: str | None
+    repeat: int
+    max_iterations: int
+    feedback: FeedbackMode
+    fresh: bool
+    pass_limits: PassLimits
+    sandbox: SandboxInfo
+    network: Network
+    scoring_network: Network
+    browser: str | None
+    version: str
+    started: str
+    updated: str
+    resumes: int
+
+    @property
+    def score(self) -> float | None:
+        """That of the last iteration that was scored."""
+        return self.iterations[-1].score if self.iterations else None
+
+
+def score_sheet(verdicts: Sequence[Verdict], held_out: Sequence[Verdict]) -> dict[str, Any]:
+    """verdicts-NN.json, and what `fixloop score --json` prints."""
+    sheet = {**msgspec.structs.asdict(Tally.of(verdicts)), "verdicts": verdicts}
+    return sheet | {"held_out": score_sheet(held_out, ())} if held_out else sheet
+
+
+def build_report(state: RunState, upto: int | None = None) -> Report:
+    """The whole run, or the run as it stood after iteration `upto`."""
+    start, settings, task = state.start, state.settings, state.task
+    iterations = [it for it in state.iterations.values() if upto is None or it.number <= upto]
+    calls = [call for call in state.calls.values() if upto is None or 0 < call.iteration <= upto]
+    ended = state.ended if upto is None else state.closed if upto == len(state.iterations) else None
+    details = {role: _model(state, role, calls) for role in settings.models}
+    session = next((it.session for it in reversed(iterations) if it.session), None)
+    last = iterations[-1].hints or iterations[-1].scorecard or iterations[-1].failure if upto else None
+    return Report(
+        format=FORMAT,
+        run_id=start.run_id,
+        task=task.name,
+        system=settings.system.name,
+        models={"system": None} | {role: next(iter(m.reported), m.requested) for role, m in details.items()},
+        status=ended.status if ended else "running",
+        reason=ended.reason if ended else "",
+        fault=state.ended.fault if state.ended and upto is None else None,
+        iterations=_iterations(iterations, calls),
+        lanes=_by_lane(calls),
+        roles=_by_role(calls),
+        total=Totals.of(calls),
+        waste=[WastedCall(call.id, call.lane, call.role, call.iteration) for call in calls if call.cut_off],
+        model_details=details,
+        scripted=any(model.scripted for model in details.values()),
+        agent=AgentReport(
+            settings.system.driver, *((session.version, session.plugins) if session else (None, {}))
+        ),
+        suite=task.suite,
+        task_format=task.format,
+        task_digest=task.digest,
+        locked=task.locked,
+        repo=task.repo,
+        job=start.job,
+        repeat=settings.repeat,
+        max_iterations=settings.max_iterations,
+        feedback=settings.feedback,
+        fresh=settings.fresh,
+        pass_limits=settings.pass_limits,
+        sandbox=start.sandbox,
+        network=settings.network,
+        scoring_network=settings.scoring_network,
+        browser=start.browser,
+        version=start.version,
+        started=_stamp(start.time),
+        updated=_stamp(last.time if last else state.updated),
+        resumes=len(state.resumes),
+    )
+
+
+def _iterations(iterations: Sequence[Iteration], calls: Sequence[Call]) -> list[IterationReport]:
+    reports = []
+    passed: dict[str, bool] = {}  # at each requirement's last verdict that was not an error
+    for it in iterations:
+        if it.scorecard is None or it.submission is None:
+            continue
+        fixed, regressed = _changes(it.scorecard, passed)
+        own = [call for call in calls if call.iteration == it.number]
+        reports.append(
+            IterationReport(
+                iteration=it.number,
+                **msgspec.structs.asdict(Tally.of(it.scorecard.verdicts)),
+                fixed=fixed,
+                regressed=regressed,
+                unmet=[verdict.requirement for verdict in it.scorecard.verdicts if verdict.unmet],
+                held_out=Tally.of(it.scorecard.held_out) if it.scorecard.held_out else None,
+                ending=it.submission.ending,
+                unchanged=it.scorecard.unchanged,
+                left_out=it.submission.left_out,
+                hints=len(it.hints.hints) if it.hints else 0,
+                hints_refused=len(it.refusals),
+                build_seconds=it.submission.seconds,
+                judge_seconds=it.scorecard.seconds,
+                lanes=_by_lane(own),
+                roles=_by_role(own),
+            )
+        )
+    return reports
+
+
+def _changes(card: Scorecard, passed: dict[str, bool]) -> tuple[list[str], list[str]]:
+    now = {v.requirement: v.status == "pass" for v in card.verdicts if v.status != "error"}
+    changed = [name for name, met in now.items() if passed.get(name, met) != met]
+    passed |= now
+    return [name for name in changed if now[name]], [name for name in changed if not now[name]]
+
+
+def _model(state: RunState, role: str, calls: Sequence[Call]) -> ModelReport:
+    spec = state.settings.models[role]
+    named = Counter(c.finished.model for c in calls if c.role == role and c.finished and c.finished.model)
+    return ModelReport(
+        spec.name, spec.provider, spec.id, dict(named.most_common()), spec.scripted, spec.subscription
+    )
+
+
+def _by_lane(calls: Sequence[Call]) -> dict[Lane, Totals]:
+    return {lane: Totals.of(call for call in calls if call.lane == lane) for lane in LANES}
+
+
+def _by_role(calls: Sequence[Call]) -> dict[str, Totals]:
+    roles = dict.fromkeys(call.role for call in calls)
+    return {role: Totals.of(call for call in calls if call.role == role) for role in roles}
+
+
+def _stamp(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,43 @@
+"""report.md."""
+
+from pathlib import Path
+
+from bus.state import RunState
+from drivers.templates import render
+from runtime import text
+from runtime.report.build import Report
+
+_TEMPLATE = Path(__file__).with_name("report.md")
+
+_ENDINGS = {
+    "gave_up": "The agent gave up.",
+    "step_limit": "The agent was stopped at its limit on steps.",
+    "timed_out": "The agent was stopped at its limit on time.",
+    "context_overflow": "The agent's context overflowed.",
+}
+_STATUSES = {
+    "solved": "Solved",
+    "capped": "Not solved within the limit on iterations",
+    "over_budget": "Stopped: over budget",
+    "agent_error": "Stopped by a failure of the agent",
+    "harness_error": "Stopped by a fault of the harness, not of the agent",
+    "cancelled": "Cancelled",
+    "running": "In progress",
+}
+
+
+def to_markdown(report: Report, state: RunState) -> str:
+    scored = [state.iterations[each.iteration] for each in report.iterations]
+    filled = render(
+        _TEMPLATE,
+        report=report,
+        status=_STATUSES[report.status],
+        endings=_ENDINGS,
+        requirements=state.task.requirements,
+        scored=scored,
+        md=text.markdown,
+        cost=text.cost,
+        duration=text.duration,
+        counted=text.counted,
+    )
+    return f"{filled}\n"

@@ -1,0 +1,108 @@
+"""Scoring one app against one task, outside any run."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from bus.blobs import Blobs
+from bus.disk import write_whole
+from bus.errors import InputError, ungrouped
+from bus.task import Network, Task
+from bus.verdict import Verdict
+from drivers.formats.protocol import LoadedTask, ScoreRequest, Tools
+from drivers.formats.registry import format_named
+from drivers.sandbox.choose import open_driver
+from drivers.sandbox.protocol import Progress
+from drivers.web.browser import Browser
+from drivers.workspace.tree import TooLarge, Tree, remove
+from roles.judge import score
+from runtime.images import prepare_images
+from runtime.layout import safe_name
+from runtime.tasks import load_tasks, locate, select
+
+
+@dataclass(frozen=True)
+class ScoreOptions:
+    reference: bool = False
+    sandbox: str = "auto"
+    network: Network = "none"
+    images: Path | None = None  # a folder for the reference, candidate and diff pictures
+    task_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Score:
+    task: Task
+    verdicts: tuple[Verdict, ...]
+    held_out: tuple[Verdict, ...]
+    images: tuple[Path, ...] = ()
+
+    @property
+    def green(self) -> bool:
+        return all(verdict.status == "pass" for verdict in (*self.verdicts, *self.held_out))
+
+
+async def score_app(dataset: str | Path, app: str | Path, options: ScoreOptions, progress: Progress) -> Score:
+    loaded, folder = _one_task(str(dataset), options.task_id), locate(app, "app")
+    task = loaded.task
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give the folder that holds the app.")
+    if task.needs.judges:
+        raise InputError(
+            f"{task.name} is judged by a model, which `score` does not call. Use `fixloop evaluate`."
+        )
+    found: dict[str, Verdict] = {}
+
+    def report(verdicts: Sequence[Verdict]) -> None:
+        found.update({verdict.requirement: verdict for verdict in verdicts})
+
+    scratch = Path(tempfile.mkdtemp(prefix="fixloop-score-"))
+    try:
+        await anyio.to_thread.run_sync(_copy, folder, scratch / "app", progress)
+        blobs = Blobs(scratch / "blobs")
+        with ungrouped():
+            async with open_driver(options.sandbox, progress) as sandboxes, Browser() as browser:
+                tools = Tools(sandboxes, browser, options.network)
+                await prepare_images(sandboxes, [task], tools.limits)
+                if task.needs.browser:
+                    await browser.ready()
+                request = ScoreRequest(
+                    scratch / "app", task.requirements, report, blobs, reference=options.reference
+                )
+                await score(format_named(task.format).scorer(loaded, tools), request)
+        images = _save_images(list(found.values()), blobs, options.images) if options.images else ()
+    finally:
+        remove(scratch)
+    shown, held = (
+        [found[each.id] for each in task.requirements if each.held_out is out] for out in (False, True)
+    )
+    return Score(task, tuple(shown), tuple(held), images)
+
+
+def _one_task(dataset: str, task_id: str | None) -> LoadedTask:
+    tasks = select(load_tasks([dataset]), [task_id] if task_id else [], None)
+    if len(tasks) > 1:
+        raise InputError(f"{dataset} holds {len(tasks)} tasks. Choose one, as in --id {tasks[0].task.name}.")
+    return tasks[0]
+
+
+def _copy(app: Path, destination: Path, progress: Progress) -> None:
+    try:
+        tree = Tree.scan(app).submitted()
+    except TooLarge as error:
+        raise InputError(f"{app} holds {error}. Give just the app's own folder.") from error
+    for note in tree.left_out[:10]:
+        progress(f"Left out {note}")
+    tree.copy_to(destination)
+
+
+def _save_images(verdicts: Sequence[Verdict], blobs: Blobs, folder: Path) -> tuple[Path, ...]:
+    saved = []
+    for verdict in verdicts:
+        for name, blob in verdict.evidence.images.items():
+            saved.append(folder / f"{safe_name(verdict.requirement)}.{safe_name(name)}.png")
+            write_whole(saved[-1], blobs.get(blob))
+    return tuple(saved)

@@ -1,0 +1,93 @@
+"""What a user asks for. Flags, a job file and the Python API all fill in this one value."""
+
+from pathlib import Path
+from typing import Annotated, Any, get_origin, get_type_hints
+
+import msgspec
+
+from bus.settings import FeedbackMode, Limits, PassLimits
+from bus.task import Network
+from bus.usage import Budget
+from bus.value import Value
+from drivers import userfiles
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Amount = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+
+
+class JobSpec(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A job is tasks × systems × models × feedback modes × repeats. docs/operating.md explains each field."""
+
+    tasks: list[str] = []
+    datasets: list[str] = []
+    ids: list[str] = []
+    limit: Count | None = None
+    systems: list[str] = []  # none means builtin
+    system_models: list[str] = []
+    feedback: list[FeedbackMode] = []  # none means hints
+    repeats: Count = 1
+    max_iterations: Count = 1
+    fresh: bool = False
+
+    authoring_model: str = "opus"
+    review_model: str | None = None
+    review: bool = True
+    judge_models: dict[str, str] = {}  # by role; the authoring model where none is given
+    base_url: str | None = None
+    subscription: bool = False
+
+    sandbox: str = "auto"
+    network: Network = "none"
+    scoring_network: Network | None = None  # the same as for building
+    allow_hosts: list[str] = []
+    limits: Limits = Limits()
+    pass_limits: PassLimits = PassLimits()
+
+    max_cost: Amount | None = None
+    budgets: dict[str, Budget] = {}  # for the "job", each "run", and its "system" and "harness" lanes
+    max_workers: Count | None = None
+    max_sandboxes: Count | None = None
+    max_judges: Count | None = None
+    max_pages: Count | None = None
+    max_calls: Count | None = None
+    retries: Annotated[int, msgspec.Meta(ge=0)] = 2
+    out: str = "results"
+
+    @classmethod
+    def of(cls, fields: dict[str, Any], where: object = "The job") -> "JobSpec":
+        """Check loosely typed fields. One value may stand for a list of one, and a path for a string."""
+        lists = {name for name, kind in get_type_hints(cls).items() if get_origin(kind) is list}
+        plain = msgspec.to_builtins(fields, enc_hook=str)
+        for name, value in plain.items():
+            if isinstance(value, str) and name.lower().replace("-", "_") in lists:
+                plain[name] = [value]
+        return userfiles.convert(plain, cls, where)
+
+    @classmethod
+    def read(cls, path: Path) -> "JobSpec":
+        """From a TOML file, whose paths are relative to itself."""
+        spec = cls.of(userfiles.read_toml(path, dict[str, Any]), path)
+
+        def beside(names: list[str]) -> list[str]:
+            return [str(path.parent / name) if (path.parent / name).exists() else name for name in names]
+
+        return msgspec.structs.replace(
+            spec,
+            tasks=beside(spec.tasks),
+            datasets=beside(spec.datasets),
+            systems=[beside([name])[0] if name.lower().endswith(".toml") else name for name in spec.systems],
+            out=str(path.parent / Path(spec.out).expanduser()),
+        )
+
+    def changed(self, fields: dict[str, Any]) -> "JobSpec":
+        """With these fields on top. Tables are merged, so that one limit can be changed alone."""
+        return self.of(_merged(msgspec.to_builtins(self), msgspec.to_builtins(fields, enc_hook=str)))
+
+
+def _merged(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        name: _merged(base[name], value)
+        if isinstance(value, dict) and isinstance(base.get(name), dict)
+        else value
+        for name, value in top.items()
+    }

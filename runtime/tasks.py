@@ -1,0 +1,166 @@
+"""From what the user typed to loaded tasks, and from those to a run's own copy of their files."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from bus.disk import room_for
+from bus.errors import InputError
+from drivers.formats.protocol import LoadedTask
+from drivers.formats.registry import format_of
+from drivers.userfiles import find, suggest
+from drivers.workspace.tree import remove
+
+SUITE_DEPTH = 3
+
+_URL = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?(?P<host>[\w-]+(?:\.[\w-]+)*)(?::\d+(?=/))?[:/]+(?P<path>.+)")
+
+
+def samples_dir() -> Path:
+    packaged = Path(__file__).with_name("samples")
+    return packaged if packaged.is_dir() else Path(__file__).parent.parent / "samples"
+
+
+def sample_paths() -> dict[str, Path]:
+    """Sample folders by name: tasks, apps, and the suites that group them."""
+    tops = [path for path in sorted(samples_dir().iterdir()) if path.is_dir()]
+    return {path.name.lower(): path for path in (*_task_folders(samples_dir(), SUITE_DEPTH), *tops)}
+
+
+def locate(name: str | Path, what: str = "task") -> Path:
+    """A path as it is, or else the sample of that name, which `samples/NAME` means anywhere."""
+    path = Path(name).expanduser()
+    if path.exists():
+        return path
+    samples = sample_paths()
+    if path.parent in (Path(), Path("samples")) and path.name.lower() in samples:
+        return samples[path.name.lower()]
+    way_out = (
+        f"Among the samples: {suggest(path.name, samples)}" if path.parent == Path() else "Check the path."
+    )
+    raise InputError(f"There is no {what} at {name}. {way_out}")
+
+
+def load_tasks(names: Sequence[str], datasets: Sequence[str] = ()) -> list[LoadedTask]:
+    """`datasets` are tasks too, unless a repo URL is given: then they are where to look for it."""
+    urls = [name for name in names if _is_url(name)]
+    loaded = [task for url in urls for task in _by_repo(url, datasets)]
+    for name in [name for name in names if name not in urls] + ([] if urls else list(datasets)):
+        loaded += load_folder(locate(name))
+    if not loaded:
+        raise InputError(
+            "Name a task: a folder, a suite, a repo URL or a sample, as in `fixloop run toy-web`."
+        )
+    unique: dict[tuple[str | None, str], LoadedTask] = {}
+    for each in loaded:
+        first = unique.setdefault((each.task.suite, each.task.name), each)
+        if first.task.digest != each.task.digest:
+            raise InputError(
+                f"{first.folder} and {each.folder} hold different tasks named {each.task.name!r}. Rename one."
+            )
+    return list(unique.values())
+
+
+def load_folder(path: Path) -> list[LoadedTask]:
+    folders = list(_task_folders(path, SUITE_DEPTH))
+    if not folders:
+        raise InputError(
+            f"{path} is not a task or a suite of tasks: it has no manifest.toml, nor the files of another "
+            "format that fixloop reads. Give the folder that holds them; docs/tasks.md shows the layout."
+        )
+    return [task for folder in folders if (found := format_of(folder)) for task in found.load(folder)]
+
+
+def select(tasks: Sequence[LoadedTask], ids: Sequence[str], limit: int | None) -> list[LoadedTask]:
+    """Those whose names match `ids`, which may hold wildcards; then the first `limit`."""
+
+    def matches(task: LoadedTask, pattern: str) -> bool:
+        name, pattern = task.task.name.lower(), pattern.lower()
+        return any(each == pattern or fnmatchcase(each, pattern) for each in (name, name.rpartition("/")[2]))
+
+    for pattern in ids:
+        if not any(matches(task, pattern) for task in tasks):
+            raise InputError(
+                f"No task is named {pattern!r}. {suggest(pattern, (t.task.name for t in tasks))}"
+            )
+    return [task for task in tasks if not ids or any(matches(task, each) for each in ids)][:limit]
+
+
+def freeze(task: LoadedTask, destination: Path, copies: dict[Path, Path]) -> None:
+    """Copy a task's files, so that later edits cannot change a run. `copies` shares files between tasks."""
+    with room_for(destination):
+        destination.mkdir(parents=True)
+        for name, source in task.files.items():
+            path = destination / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(source, bytes):
+                path.write_bytes(source)
+            elif source in copies:
+                _link(copies[source], path)
+            else:
+                copies[source] = Path(shutil.copy(source, path))
+
+
+def share(frozen: Path, destination: Path) -> None:
+    """Give a run the frozen files, without a second copy where the file system can link."""
+    remove(destination)
+    with room_for(destination):
+        destination.mkdir(parents=True)
+        for folder, inner, files in os.walk(frozen):
+            here = destination / os.path.relpath(folder, frozen)
+            for name in inner:
+                (here / name).mkdir()
+            for name in files:
+                _link(Path(folder, name), here / name)
+
+
+def _link(source: Path, destination: Path) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copy(source, destination)
+
+
+def _task_folders(path: Path, depth: int) -> Iterator[Path]:
+    if format_of(path):
+        yield path
+    elif depth and path.is_dir() and os.access(path, os.R_OK | os.X_OK) and not find(path, "events.jsonl"):
+        for inner in sorted(path.iterdir()):
+            if inner.is_dir() and not inner.name.startswith(".") and inner.name != "node_modules":
+                yield from _task_folders(inner, depth - 1)
+
+
+def _is_url(name: str) -> bool:
+    spelt = re.match(r"[a-z+]+://|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)+/[^/]+/.", name.strip(), re.IGNORECASE)
+    return bool(spelt) and not os.path.exists(name)
+
+
+def _repo_key(url: str) -> str:
+    """The same for ssh and https, with or without `.git` and a trailing slash."""
+    plain = url.strip().lower().rstrip("/").removesuffix(".git").rstrip("/")
+    found = _URL.fullmatch(plain)
+    return f"{found['host'].removeprefix('www.')}/{found['path']}" if found else plain
+
+
+def _by_repo(url: str, datasets: Sequence[str]) -> list[LoadedTask]:
+    unread: list[str] = []
+    for place in [locate(name) for name in datasets] or [Path(), samples_dir()]:
+        found: list[LoadedTask] = []
+        for folder in _task_folders(place, SUITE_DEPTH):
+            try:
+                found += [t for t in load_folder(folder) if _repo_key(t.task.repo or "") == _repo_key(url)]
+            except InputError as error:
+                unread.append(f"\nThis one could not be read: {error}")
+        if len(folders := dict.fromkeys(str(task.folder) for task in found)) > 1:
+            raise InputError(f"{' and '.join(folders)} were all made from {url}. Choose one with --dataset.")
+        if found:
+            return found
+        if unread:
+            break  # it may be the one that was meant, and a sample must not take its place
+    where = ", ".join(datasets) or "this folder or the samples"
+    raise InputError(
+        f"No dataset in {where} names {url} as its repo. Say where it is with --dataset.{''.join(unread[:3])}"
+    )

@@ -1,0 +1,47 @@
+"""Figures as people read them, and other people's text made harmless."""
+
+import re
+
+from bus.meter import Totals
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=\w):(?=//)|(?<=www)\.")
+
+
+def printable(text: str) -> str:
+    """No escape sequence or change of direction survives; each is shown as what it is."""
+    return _CONTROL.sub(
+        lambda found: found.group().encode("unicode_escape").decode(), text.replace("\r\n", "\n")
+    )
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def markdown(text: object, limit: int = 600) -> str:
+    """One line that Markdown shows as it is, in a table too."""
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(str(text), limit))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 10 or amount == 0 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+
+
+def cost(totals: Totals) -> str:
+    if totals.cost_usd is None:
+        return "unknown"
+    return "≥ " * totals.lower_bound + dollars(totals.cost_usd) + " notional" * totals.notional
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
