@@ -128,4 +128,4 @@ def _reset(headers: Mapping[str, str], error: object) -> float | None:
     spent = headers.get("anthropic-ratelimit-unified-status", "rejected") == "rejected"
     at = _number(headers.get("anthropic-ratelimit-unified-reset") if spent else None)
     at = at or _number(mapping(error).get("resets_at"))
-    return at - time.time() if at and at > time.time() else None
+    return max(at - time.time(), 1) if at else None  # our clock may be ahead of theirs

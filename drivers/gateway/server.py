@@ -89,8 +89,7 @@ class GrantServer:
             transport, _ = await asyncio.get_running_loop().connect_accepted_socket(self._server, ours)
             if self._revoked:
                 transport.close()
-            stream = await UNIXSocketStream.from_socket(theirs)
-        return stream
+        return await UNIXSocketStream.from_socket(theirs)
 
     async def _handle(self, http: web.BaseRequest) -> web.StreamResponse:
         offered = (

@@ -2,7 +2,6 @@
 
 import io
 import urllib.request
-from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import lru_cache
 

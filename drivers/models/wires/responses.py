@@ -56,7 +56,7 @@ class Responses:
             thought = "\n".join(string(block.get("text")) for block in blocks)
             return [Message("assistant", (Thinking(thought, redacted=not thought),))]
         if kind.endswith("_call"):
-            given = next(
+            given: object = next(
                 (item[name] for name in ("arguments", "input", "action", "operation") if name in item), {}
             )
             name = string(item.get("name")) or kind.removesuffix("_call")

@@ -1,0 +1,71 @@
+from decimal import Decimal
+
+import msgspec
+import pytest
+
+from bus.usage import Price, Usage
+from drivers.gateway.prices import charge, is_priced
+from drivers.models.roster import list_models, resolve_model
+
+LOCAL = "http://127.0.0.1:8080"
+MILLION = Usage(1_000_000)
+SONNET = "anthropic/claude-sonnet-4-5"
+
+
+def cost(name, usage, reply=None, base_url=None):
+    return charge(resolve_model(name, base_url=base_url), usage, reply or {})[1]
+
+
+def test_every_alias_that_ships_has_a_price():
+    assert [spec.name for spec in list_models() if not is_priced(spec)] == []
+
+
+def test_the_reported_model_decides():
+    assert cost(SONNET, Usage(1000), {"model": "claude-haiku-4-5-20251001"}) == Decimal("0.001")
+    assert cost(SONNET, Usage(1000), {"model": "something-else"}) is None
+
+
+def test_a_long_prompt_is_at_its_tier_and_the_price_says_so():
+    price, total = charge(resolve_model(SONNET), Usage(100_000, 150_000), {})
+    assert (price.input, price.cache_read, total) == (6, 0.6, Decimal("0.69"))
+
+
+@pytest.mark.parametrize("own", [None, Price(3, 15, 0.3, 3.75, 6)])
+def test_a_cache_write_for_an_hour_costs_more(own):
+    spec = msgspec.structs.replace(resolve_model(SONNET), price=own)
+    reply = {"usage": {"cache_creation": {"ephemeral_1h_input_tokens": 1000}}}
+    assert charge(spec, Usage(cache_write_tokens=3000), reply)[1] == Decimal("0.0135")
+
+
+def test_a_dearer_service_tier_and_searches_are_charged():
+    assert cost("sol", Usage(1000), {"service_tier": "priority"}) > cost("sol", Usage(1000))
+    assert cost(SONNET, Usage(), {"usage": {"server_tool_use": {"web_search_requests": 2}}}) == Decimal(
+        "0.02"
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        f"{SONNET}-distill-7b",
+        "openai/gpt-4o-mini-gguf",
+        "openai/gpt-oss-20b",
+        "ollama/gpt-4o",
+        "scripted/gpt-4o",
+    ],
+)
+def test_a_local_look_alike_has_no_price(name):
+    assert cost(name, MILLION, base_url=LOCAL) is None
+
+
+@pytest.mark.parametrize(
+    "name", [f"{SONNET}-20250929", "anthropic/claude-sonnet-4-20250514", "openai/gpt-4o"]
+)
+def test_the_very_model_behind_a_proxy_has_its_price(name):
+    assert cost(name, MILLION, base_url=LOCAL) == cost(name, MILLION) > 0
+
+
+def test_a_rosters_price_may_be_zero_and_falls_back_on_the_input_rate():
+    spec = resolve_model("ollama/mine")
+    assert charge(msgspec.structs.replace(spec, price=Price(0, 0)), MILLION, {})[1] == 0
+    assert charge(msgspec.structs.replace(spec, price=Price(2, 9)), Usage(0, 10**6, 10**6), {})[1] == 4
