@@ -9,9 +9,11 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import anyio
 
@@ -31,9 +33,11 @@ NAMESPACES = (
     "with the profile in docs/sandboxes.md, or for all programs with "
     "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
 )
+# No --die-with-parent: the relay ends with its line, while a bwrap that is killed as it starts leaves
+# its child waiting for ever.
 CONFINE = (
     *("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
-    *("--die-with-parent", "--new-session", "--as-pid-1", "--hostname", "sandbox"),
+    *("--new-session", "--as-pid-1", "--hostname", "sandbox"),
     *("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
 )
 
@@ -77,7 +81,6 @@ class Bubblewrap:
                 _launch(self._program, self._arguments(spec, scratch), env) as wire,
                 relayed(wire, spec, setup) as sandbox,
             ):
-                wire.find_relay()
                 turn.close()
                 yield sandbox
 
@@ -150,12 +153,15 @@ class _Wire(asyncio.Protocol):
 
     transport: asyncio.Transport
 
-    def __init__(self, process: subprocess.Popen[bytes], errors: int, info: int) -> None:
-        self._process, self._errors, self._info = process, errors, info
+    def __init__(self, process: subprocess.Popen[bytes], line: socket.socket, errors: int, info: int) -> None:
+        self._process, self._line, self._errors, self._info = process, line, errors, info
         self._early = bytearray()
         self._feed: Callable[[bytes], None] = self._early.extend
         self._lost = anyio.Event()
-        self._relay: int | None = None
+        self._is_connected = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._is_connected = True
 
     def data_received(self, data: bytes) -> None:
         self._feed(data)
@@ -172,40 +178,37 @@ class _Wire(asyncio.Protocol):
     async def pump(self, feed: Callable[[bytes], None]) -> str:
         self._feed = feed
         feed(bytes(self._early))
-        await self._lost.wait()
-        await self._exit()
+        await self._ended()
         said = os.pread(self._errors, 2000, 0).decode(errors="replace").strip()
         code = self._process.returncode
         return said or ("it was killed" if code in (-9, 137) else f"its relay exited with status {code}")
 
-    def find_relay(self) -> None:
-        if self._relay is None and self._process.poll() is None:
-            with suppress(ValueError, KeyError, OSError):  # bwrap has not got that far, or is past it
-                self._relay = os.pidfd_open(json.loads(os.pread(self._info, 4096, 0))["child-pid"])
-
     async def stop(self) -> None:
         """bwrap exits after the relay, which the kernel lets go only when all its processes are dead."""
-        self.find_relay()
-        if self._relay is None:
-            self._process.kill()
-        else:
-            with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._relay, signal.SIGKILL)
-            with anyio.move_on_after(STOP_SECONDS):
-                await anyio.wait_readable(self._relay)
-            os.close(self._relay)
-        await self._exit()
-
-    async def _exit(self) -> None:
-        # asyncio's own subprocesses would cost a thread each before Python 3.12.
         if self._process.poll() is None:
-            handle = os.pidfd_open(self._process.pid)
-            try:
-                with anyio.move_on_after(STOP_SECONDS):
-                    await anyio.wait_readable(handle)
-            finally:
-                os.close(handle)
-            self._process.poll()
+            # A relay that has not started yet finds its line closed, and exits.
+            with suppress(ValueError, KeyError, OSError):
+                os.kill(json.loads(os.pread(self._info, 4096, 0))["child-pid"], signal.SIGKILL)
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+        with anyio.move_on_after(STOP_SECONDS):
+            await self._ended()
+        self._process.kill()
+
+    async def _ended(self) -> None:
+        # bwrap holds the line until it exits, so waiting needs no thread, as asyncio's would before 3.12.
+        if self._is_connected:
+            await self._lost.wait()
+        if self._process.poll() is None:
+            with suppress(subprocess.TimeoutExpired):
+                await anyio.to_thread.run_sync(self._process.wait, STOP_SECONDS)
+
+
+def _unnamed_file() -> IO[bytes]:
+    """In memory, so that a full disk does not matter, unless this Python was built without the call."""
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("fixloop"), "rb", 0)
+    return tempfile.TemporaryFile()
 
 
 @asynccontextmanager
@@ -215,13 +218,12 @@ async def _launch(program: str, arguments: list[str], env: dict[str, str]) -> As
             ours, theirs = socket.socketpair()
             held.enter_context(ours)
             with theirs:
-                errors = held.enter_context(open(os.memfd_create("errors"), "rb", 0)).fileno()
-                info = held.enter_context(open(os.memfd_create("info"), "rb", 0)).fileno()
-                # Not in a worker thread: --die-with-parent follows the thread that started it.
+                errors = held.enter_context(_unnamed_file()).fileno()
+                info = held.enter_context(_unnamed_file()).fileno()
                 process = subprocess.Popen(
                     [program, "--info-fd", str(info), *arguments],
-                    stdin=theirs,
-                    stdout=theirs,
+                    stdin=theirs.fileno(),
+                    stdout=theirs.fileno(),
                     stderr=errors,
                     pass_fds=[info],
                     env=env,
@@ -229,9 +231,11 @@ async def _launch(program: str, arguments: list[str], env: dict[str, str]) -> As
                 )
         except OSError as error:
             raise SandboxError(f"bubblewrap could not be started: {error}") from None
-        wire = _Wire(process, errors, info)
+        wire = _Wire(process, ours, errors, info)
         try:
-            wire.transport, _ = await asyncio.get_running_loop().create_connection(lambda: wire, sock=ours)
+            with anyio.CancelScope(shield=True):
+                loop = asyncio.get_running_loop()
+                wire.transport, _ = await loop.create_connection(lambda: wire, sock=ours)
             held.callback(wire.transport.abort)
             yield wire
         finally:

@@ -7,7 +7,7 @@ gives what they wrote in each mount to the owner of that mount.
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -187,10 +187,10 @@ async def open_docker(host: str, image: str | None, progress: Progress) -> Async
         connector = None
         if host.startswith("unix://"):
             connector = aiohttp.UnixConnector(host.removeprefix("unix://"), limit=0)
-            stack.push_async_callback(connector.close)
+            stack.push_async_callback(_shielded, connector.close)
         client = aiodocker.Docker("http://localhost" if connector else host, connector)
         client.connector._limit = 0  # aiodocker makes the connector for TCP, since it knows the TLS settings
-        stack.push_async_callback(client.close)
+        stack.push_async_callback(_shielded, client.close)
         try:
             with asking(f"answer at {host}", HELLO_SECONDS):
                 daemon = await client.system.info()
@@ -199,6 +199,11 @@ async def open_docker(host: str, image: str | None, progress: Progress) -> Async
         with asking("remove orphaned containers"):
             await remove_orphans(client)
         yield Docker(client, daemon, image, progress)
+
+
+async def _shielded(close: Callable[[], Awaitable[object]]) -> None:
+    with anyio.move_on_after(HELLO_SECONDS, shield=True):
+        await close()
 
 
 class _Wire:

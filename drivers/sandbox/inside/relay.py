@@ -410,8 +410,8 @@ def hide() -> None:
         return
     import _ctypes
 
-    libc = _ctypes.dlopen(None)
-    _ctypes.call_function(_ctypes.dlsym(libc, "prctl"), (PR_SET_DUMPABLE, 0, 0, 0, 0))  # type: ignore[attr-defined]
+    libc = _ctypes.dlopen(None)  # type: ignore[arg-type]
+    _ctypes.call_function(_ctypes.dlsym(libc, "prctl"), (PR_SET_DUMPABLE, 0, 0, 0, 0))
 
 
 def main() -> None:

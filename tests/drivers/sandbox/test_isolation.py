@@ -1,0 +1,100 @@
+"""What every driver keeps out of a sandbox, and what it leaves behind."""
+
+import os
+import stat
+import sys
+import tempfile
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+import pytest
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from drivers.sandbox.protocol import Mount, SandboxSpec
+from tests.drivers.sandbox.support import eventually, file_server, marker, processes
+from tests.support.sandboxes import DRIVERS, docker_environment
+
+pytestmark = pytest.mark.anyio
+
+CHECKOUT = Path(__file__).parents[3]
+
+
+@asynccontextmanager
+async def harness(driver, *arguments):
+    env = {**os.environ, **(docker_environment() if driver == "docker" else {})}
+    command = [sys.executable, "-m", "tests.drivers.sandbox.harness", env.get("FIXLOOP_BASE_IMAGE", driver)]
+    if driver == "bubblewrap":
+        command[-1] = driver
+    async with await anyio.open_process(
+        [*command, *arguments], env=env, cwd=CHECKOUT, stderr=None
+    ) as process:
+        yield process, (await BufferedByteReceiveStream(process.stdout).receive_until(b"\n", 999)).decode()
+
+
+async def test_no_file_or_variable_of_the_host_is_inside(any_sandboxes, tmp_path, monkeypatch):
+    monkeypatch.setenv("A_KEY", "sk-private")
+    (tmp_path / "checks.py").write_text("private")
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work" / "link").symlink_to(tmp_path / "checks.py")
+    async with any_sandboxes.start(SandboxSpec([Mount(tmp_path / "work", "/workspace", True)])) as sandbox:
+        for path in (tmp_path, CHECKOUT / "pyproject.toml", "link", "/workspace/../checks.py"):
+            assert (await sandbox.run(["test", "-e", str(path)])).exit_code == 1, path
+        seen = await sandbox.run("env; cat /proc/*/environ /proc/*/cmdline")
+        assert "HOME=" in seen.text
+        assert "sk-private" not in seen.text
+        assert "pytest" not in seen.text
+
+
+async def test_no_network_reaches_a_server_on_the_host(any_sandboxes, tmp_path):
+    with file_server(tmp_path, "127.0.0.1") as (url, requests):
+        async with any_sandboxes.start(SandboxSpec()) as sandbox:
+            assert "refused" in (await sandbox.run(f": </dev/tcp/127.0.0.1/{url.rpartition(':')[2]}")).text
+            assert (await sandbox.run("tail -n +2 /proc/net/route")).text == ""
+    assert not requests
+
+
+async def test_commands_cannot_reach_the_line(any_sandboxes):
+    async with any_sandboxes.start(SandboxSpec()) as sandbox:
+        assert (await sandbox.run(["ls", "/proc/self/fd"])).text.split() == ["0", "1", "2", "3"]
+        for attempt in (": >/proc/1/fd/1", ": </proc/1/fd/0", ": </proc/1/mem"):
+            assert "Permission denied" in (await sandbox.run(attempt)).text
+
+
+async def test_only_writable_mounts_keep_what_is_written(any_sandboxes, tmp_path):
+    kept, fixed = tmp_path / "kept, with: signs", tmp_path / "fixed"
+    kept.mkdir()
+    fixed.mkdir()
+    (fixed / "given").write_text("given")
+    spec = SandboxSpec([Mount(fixed, "/app/fixed"), Mount(kept, "/app", writable=True)], workdir="/app")
+    async with any_sandboxes.start(spec) as sandbox:
+        assert "Read-only" in (await sandbox.run("touch fixed/new")).text
+        await sandbox.run("cp fixed/given copy; touch /tmp/a ~/a; chown 7:7 copy")
+    assert (kept / "copy").read_text() == "given"
+    assert (kept / "copy").stat().st_uid == os.getuid()
+    async with any_sandboxes.start(spec) as sandbox:
+        assert (await sandbox.run("find /tmp ~ -name a")).text == ""
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+async def test_a_killed_harness_leaves_nothing_running(driver, tmp_path):
+    mark = marker()
+    command = f"touch made; chown 7:7 made 2>/dev/null; setsid sleep {mark} & echo ready"
+    async with harness(driver, str(tmp_path), command) as (process, said):
+        assert said == "ready"
+        await eventually(lambda: processes(mark))
+        process.kill()
+    await eventually(lambda: not processes(mark) and (tmp_path / "made").stat().st_uid == os.getuid())
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+async def test_a_harness_without_root_owns_all_that_was_written(driver):
+    user = os.getuid() or 54321
+    command = "umask 077; mkdir -p a/b; touch a/b/c; ln -s /usr a/link; git init -q; git status -s | wc -l"
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, user, -1)
+        async with harness(driver, folder, command, *([] if os.getuid() else [str(user)])) as (process, said):
+            assert said == "1"
+        assert process.returncode == 0
+        assert stat.S_IMODE(Path(folder, "a/b/c").stat().st_mode) == 0o600
+        assert {path.lstat().st_uid for path in Path(folder).rglob("*")} == {user}
