@@ -11,7 +11,7 @@ from bus.message import ToolCall, ToolResult
 from bus.settings import FeedbackMode, RunSettings, SandboxInfo
 from bus.task import Task
 from bus.usage import Lane, Price, Usage, Wire
-from bus.verdict import Hint, Verdict
+from bus.verdict import Finding, Hint, RootCause, Verdict
 
 FORMAT = 1
 
@@ -160,6 +160,20 @@ class HintRefused(Event, frozen=True):
     blob: str
 
 
+# After the loop. Neither can change a score
+
+
+class Reviewed(Event, frozen=True):
+    account: str = ""
+    root_causes: tuple[RootCause, ...] = ()
+    error: str | None = None  # why there is no review
+
+
+class Audited(Event, frozen=True):
+    findings: tuple[Finding, ...] = ()
+    error: str | None = None
+
+
 # Model calls
 
 
@@ -220,6 +234,8 @@ AnyEvent = (
     | ContextTrimmed
     | Judged
     | HintRefused
+    | Reviewed
+    | Audited
     | CallStarted
     | CallRetried
     | CallFinished

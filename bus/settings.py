@@ -40,7 +40,8 @@ class SystemSpec(Value, frozen=True):
 
     name: str
     driver: str
-    roster: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    description: str = ""
 
 
 class RunSettings(Value, frozen=True):

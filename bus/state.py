@@ -35,6 +35,8 @@ class RunState:
     head: ev.Event | None = None  # the one event of the loop that has no answer yet
     iterations: dict[int, Iteration] = field(default_factory=dict)
     closed: ev.LoopClosed | None = None
+    review: ev.Reviewed | None = None
+    audit: ev.Audited | None = None
     ended: ev.RunEnded | None = None
     resumes: list[ev.Resumed] = field(default_factory=list)
     calls: dict[int, Call] = field(default_factory=dict)
@@ -113,6 +115,10 @@ class RunState:
                 self._resume(event)
             case ev.LoopClosed():
                 self.closed = event
+            case ev.Reviewed():
+                self.review = event
+            case ev.Audited():
+                self.audit = event
             case ev.RunEnded():
                 self._cut_off_calls()
                 self.ended = event

@@ -1,5 +1,6 @@
 """One thing to build, in the shape that every task format loads into."""
 
+import posixpath
 from typing import Any, Literal
 
 from bus.value import Value
@@ -21,6 +22,11 @@ class Environment(Value, frozen=True):
     workdir: str = "/workspace"
     submits: str = "app"  # the folder that is scored, relative to the workspace; "." is all of it
     image: str | None = None  # None is the standard image
+    start: str = "."  # where commands start, relative to the workspace
+
+    @property
+    def cwd(self) -> str:
+        return posixpath.normpath(posixpath.join(self.workdir, self.start))
 
 
 class PublicTask(Value, frozen=True):

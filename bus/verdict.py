@@ -76,6 +76,19 @@ class Hint(Value, frozen=True):
     source: Literal["model", "template", "verdict", "user"]
 
 
+class RootCause(Value, frozen=True):
+    iteration: int
+    cause: str
+
+
+class Finding(Value, frozen=True):
+    """A smell in a check."""
+
+    requirement: str
+    smell: Literal["too_strict", "vacuous", "flaky", "unstated"]
+    detail: str
+
+
 class Secrets(Value, frozen=True):
     """What no hint may hold, plain or encoded."""
 

@@ -53,7 +53,7 @@ def systems() -> list[SystemListing]:
     for name in roster_files():
         try:
             system = resolve_system(name)
-            listed.append(SystemListing(name, make_agent(system).readiness(), system.roster["description"]))
+            listed.append(SystemListing(name, make_agent(system).readiness(), system.description))
         except InputError as error:
             listed.append(SystemListing(name, "broken", str(error)))
     return listed

@@ -1,7 +1,7 @@
 """Drives the runs of a plan to their ends. One run's failure never stops another."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,17 +10,19 @@ from msgspec.structs import replace
 
 from bus.errors import DiskFull, FixloopError, InputError, OverBudget, ProviderRefused, ungrouped
 from bus.events import FORMAT, Event, Resumed, RunStarted
-from bus.job import Plan, PlannedRun
+from bus.job import Plan
 from bus.meter import Totals
 from bus.state import RunState
+from drivers.formats.protocol import Equipment
 from drivers.gateway.budget import Purse
 from runtime.diagnostics import log
 from runtime.layout import CANCEL_ALL, Assignment, JobFolder
+from runtime.needs import equip
 from runtime.observer import Observer, RunResult
 from runtime.run import Run
 from runtime.services import Services, default_workers
 from runtime.stop import Stopper
-from runtime.tasks import share
+from runtime.tasks import frozen_task, share
 from runtime.version import VERSION
 
 CANCEL_POLL_SECONDS = 0.5
@@ -104,13 +106,11 @@ class Job:
         self._in_flight[planned.run_id] = run
         try:
             with self._stopper.calling(run.stop):
-                if not folder.log.exists():
-                    await anyio.to_thread.run_sync(share, self._folder.task(planned.task), folder.task)
-                state = await run.execute(partial(self._opening, planned))
+                state = await run.execute(*await self._get_ready(assignment))
             log.info("run ended", run=planned.run_id, status=state.ended and state.ended.status)
             return RunResult.of(folder, state), run.error
         except (FixloopError, OSError) as error:
-            # The run's own log could not take this: it is locked, damaged, or out of room.
+            # The run's own log could not take this: it is not open yet, locked, damaged or out of room.
             log.warning("run failed", run=planned.run_id, error=str(error))
             totals = Totals.of(run.state.calls.values())
             return RunResult(
@@ -119,16 +119,24 @@ class Job:
         finally:
             del self._in_flight[planned.run_id]
 
-    def _opening(self, planned: PlannedRun, state: RunState) -> Event:
+    async def _get_ready(self, assignment: Assignment) -> tuple[Callable[[RunState], Event], Equipment]:
+        planned, folder, services = assignment.run, assignment.folder, self._services
         task = self._plan.tasks[planned.task]
         settings = replace(self._plan.settings[planned.settings], repeat=planned.repeat)
-        sandbox = self._services.confinement[task.public.environment.image]
-        if state.started is None:
-            browser = self._services.browser_version if task.needs.browser else None
+        if not folder.log.exists():
+            await anyio.to_thread.run_sync(share, self._folder.task(planned.task), folder.task)
+        equipment = await equip(frozen_task(task, folder), services.tools(settings, settings.network))
+        sandbox = await services.sandboxes.prepare(equipment.image, settings.limits)
+
+        def opening(state: RunState) -> Event:
+            if state.started:
+                return Resumed(VERSION, sandbox, settings if settings != state.settings else None)
+            browser = services.browser_version if task.needs.browser else None
             return RunStarted(
                 FORMAT, planned.run_id, VERSION, task, settings, sandbox, self._plan.job_id, browser
             )
-        return Resumed(VERSION, sandbox, settings if settings != state.settings else None)
+
+        return opening, equipment
 
     async def _obey_cancel_requests(self) -> None:
         while True:

@@ -22,7 +22,7 @@ from drivers.gateway.budget import require_price
 from drivers.models.roster import resolve_model
 from drivers.userfiles import suggest
 from runtime.spec import JobSpec
-from runtime.tasks import load_tasks, select
+from runtime.tasks import configure, load_tasks, select
 
 MAX_RUNS = 1_000_000
 BUDGET_SCOPES = ("job", "run", *LANES)
@@ -36,6 +36,8 @@ class Planned:
 
 def make_plan(spec: JobSpec, tasks: Sequence[LoadedTask] | None = None) -> Planned:
     tasks = select(load_tasks(spec.tasks, spec.datasets) if tasks is None else tasks, spec.ids, spec.limit)
+    spelt = {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in spec.task_options.items()}
+    tasks = configure(tasks, spelt)
     _check_amounts("limits", spec.limits)
     _check_amounts("pass_limits", spec.pass_limits)
     budgets = budgets_of(spec.budgets, spec.max_cost)
@@ -140,6 +142,10 @@ def _variants(
             called = {"system": _for_system(system, abilities, models.resolve(name)), **judges}
             if feedback == "hints" and spec.max_iterations > 1:
                 called["qa"] = models.resolve(spec.authoring_model)
+            if spec.review:
+                called["reviewer"] = called["auditor"] = models.resolve(
+                    spec.review_model or spec.authoring_model
+                )
             yield replace(
                 base, models=called, feedback=feedback, max_iterations=spec.max_iterations, fresh=spec.fresh
             )

@@ -1,8 +1,8 @@
 """Scoring one app against one task, outside any run."""
 
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
@@ -19,9 +19,9 @@ from drivers.sandbox.protocol import Progress
 from drivers.web.browser import Browser
 from drivers.workspace.tree import TooLarge, Tree, remove
 from roles.judge import score
-from runtime.images import prepare_images
 from runtime.layout import safe_name
-from runtime.tasks import load_tasks, locate, select
+from runtime.needs import check_needs
+from runtime.tasks import configure, load_tasks, locate, select
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class ScoreOptions:
     network: Network = "none"
     images: Path | None = None  # a folder for the reference, candidate and diff pictures
     task_id: str | None = None
+    task_options: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Score:
 
 
 async def score_app(dataset: str | Path, app: str | Path, options: ScoreOptions, progress: Progress) -> Score:
-    loaded, folder = _one_task(str(dataset), options.task_id), locate(app, "app")
+    loaded, folder = _one_task(str(dataset), options), locate(app, "app")
     task = loaded.task
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds the app.")
@@ -65,10 +66,8 @@ async def score_app(dataset: str | Path, app: str | Path, options: ScoreOptions,
         blobs = Blobs(scratch / "blobs")
         with ungrouped():
             async with open_driver(options.sandbox, progress) as sandboxes, Browser() as browser:
-                tools = Tools(sandboxes, browser, options.network)
-                await prepare_images(sandboxes, [task], tools.limits)
-                if task.needs.browser:
-                    await browser.ready()
+                tools = Tools(sandboxes, browser, options.network, progress=progress)
+                await check_needs([task], tools)
                 request = ScoreRequest(
                     scratch / "app", task.requirements, report, blobs, reference=options.reference
                 )
@@ -82,11 +81,11 @@ async def score_app(dataset: str | Path, app: str | Path, options: ScoreOptions,
     return Score(task, tuple(shown), tuple(held), images)
 
 
-def _one_task(dataset: str, task_id: str | None) -> LoadedTask:
-    tasks = select(load_tasks([dataset]), [task_id] if task_id else [], None)
+def _one_task(dataset: str, options: ScoreOptions) -> LoadedTask:
+    tasks = select(load_tasks([dataset]), [options.task_id] if options.task_id else [], None)
     if len(tasks) > 1:
         raise InputError(f"{dataset} holds {len(tasks)} tasks. Choose one, as in --id {tasks[0].task.name}.")
-    return tasks[0]
+    return configure(tasks, options.task_options)[0]
 
 
 def _copy(app: Path, destination: Path, progress: Progress) -> None:

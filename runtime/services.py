@@ -9,7 +9,7 @@ import anyio
 
 from bus.errors import InputError, ungrouped
 from bus.job import Capacity, Plan
-from bus.settings import RunSettings, SandboxInfo
+from bus.settings import RunSettings
 from bus.task import Network, Task
 from drivers.agents.protocol import Agent
 from drivers.agents.roster import make_agent
@@ -19,7 +19,7 @@ from drivers.gateway.keys import Keys
 from drivers.sandbox.choose import open_driver
 from drivers.sandbox.protocol import Progress, SandboxDriver
 from drivers.web.browser import Browser
-from runtime.images import prepare_images
+from runtime.needs import check_needs
 
 _OTHER_WAYS = {
     "qa": "It writes the hints: choose another with --authoring-model, or use --feedback evidence.",
@@ -34,12 +34,14 @@ class Services:
     browser_version: str | None
     gateway: Gateway
     agents: dict[str, Agent]
-    confinement: dict[str | None, SandboxInfo]  # by image
+    progress: Progress
     agent_slots: anyio.Semaphore
     judge_slots: anyio.Semaphore
 
     def tools(self, settings: RunSettings, network: Network) -> Tools:
-        return Tools(self.sandboxes, self.browser, network, settings.allow_hosts, settings.limits)
+        return Tools(
+            self.sandboxes, self.browser, network, settings.allow_hosts, settings.limits, self.progress
+        )
 
 
 def default_workers() -> int:
@@ -73,9 +75,12 @@ async def open_services(
     with ungrouped():
         async with AsyncExitStack() as stack:
             sandboxes = await stack.enter_async_context(open_driver(settings[0].sandbox, progress))
-            confinement = await prepare_images(sandboxes, tasks, settings[0].limits)
             browser = await stack.enter_async_context(Browser(capacity.pages))
-            version = await browser.ready() if any(task.needs.browser for task in tasks) else None
+            first = settings[0]
+            tools = Tools(
+                sandboxes, browser, first.scoring_network, first.allow_hosts, first.limits, progress
+            )
+            version = await check_needs(tasks, tools)
             agents = {each.system.name: make_agent(each.system) for each in settings}
             for agent in agents.values():
                 await agent.prepare(sandboxes, progress)
@@ -84,6 +89,4 @@ async def open_services(
             # A judge that asks a model mostly waits; one that does not needs a core.
             waits = any(task.needs.judges for task in tasks)
             judge_slots = anyio.Semaphore(capacity.judges or (4 if waits else 2) * cores())
-            yield Services(
-                sandboxes, browser, version, gateway, agents, confinement, agent_slots, judge_slots
-            )
+            yield Services(sandboxes, browser, version, gateway, agents, progress, agent_slots, judge_slots)

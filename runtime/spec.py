@@ -22,6 +22,7 @@ class JobSpec(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
     datasets: list[str] = []
     ids: list[str] = []
     limit: Count | None = None
+    task_options: dict[str, str | bool | int | float] = {}
     systems: list[str] = []  # none means builtin
     system_models: list[str] = []
     feedback: list[FeedbackMode] = []  # none means hints

@@ -3,16 +3,18 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bus.disk import room_for
 from bus.errors import InputError
-from drivers.formats.protocol import LoadedTask
-from drivers.formats.registry import format_of
+from bus.task import Task
+from drivers.formats.protocol import Configurable, LoadedTask
+from drivers.formats.registry import format_named, format_of
 from drivers.userfiles import find, suggest
 from drivers.workspace.tree import remove
+from runtime.layout import RunFolder
 
 SUITE_DEPTH = 3
 
@@ -89,6 +91,24 @@ def select(tasks: Sequence[LoadedTask], ids: Sequence[str], limit: int | None) -
     return [task for task in tasks if not ids or any(matches(task, each) for each in ids)][:limit]
 
 
+def configure(tasks: Sequence[LoadedTask], options: Mapping[str, str]) -> list[LoadedTask]:
+    """Give each task the options that its format knows."""
+    chosen = {name.lower().replace("_", "-"): value for name, value in options.items()}
+    used = (format_named(name) for name in {each.task.format for each in tasks})
+    formats = {found.name: found for found in used if isinstance(found, Configurable)}
+    known = {name for found in formats.values() for name in found.options}
+    for name in chosen.keys() - known:
+        way_out = suggest(name, known) if known else "They take none."
+        raise InputError(f"These tasks have no option {name!r}. {way_out}")
+
+    def configured(task: LoadedTask) -> LoadedTask:
+        found = formats.get(task.task.format)
+        own = {name: value for name, value in chosen.items() if found and name in found.options}
+        return found.configure(task, own) if found and own else task
+
+    return [configured(task) for task in tasks]
+
+
 def freeze(task: LoadedTask, destination: Path, copies: dict[Path, Path]) -> None:
     """Copy a task's files, so that later edits cannot change a run. `copies` shares files between tasks."""
     with room_for(destination):
@@ -115,6 +135,15 @@ def share(frozen: Path, destination: Path) -> None:
                 (here / name).mkdir()
             for name in files:
                 _link(Path(folder, name), here / name)
+
+
+def frozen_task(task: Task, folder: RunFolder) -> LoadedTask:
+    if not folder.task.is_dir():
+        raise InputError(
+            f"{folder.task} is missing. A run's private folder is not committed with it: "
+            "go on from the folder where it ran."
+        )
+    return LoadedTask(task, folder.task)
 
 
 def _link(source: Path, destination: Path) -> None:

@@ -13,9 +13,12 @@ from bus.events import Ending, PassStarted
 from bus.settings import PassLimits
 from bus.task import PublicTask
 from bus.usage import Wire
+from bus.value import Value
 from drivers.gateway.gateway import Account, Gateway
 from drivers.sandbox.protocol import HOME, Dialer, Mount, Progress, Sandbox, SandboxDriver, SandboxSpec
 from drivers.workspace.desk import Desk
+
+BOOT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class AgentAbilities:
     wires: tuple[Wire, ...] = ()  # the protocols it can speak; none means that it needs no model
     sees_images: bool = False
     sees_golden: bool = False
+    subscription: bool = False  # it can be paid for by a Claude subscription
 
     @property
     def needs_model(self) -> bool:
@@ -40,9 +44,10 @@ class Workshop:
     sink: Sink
     limits: PassLimits
     sandboxes: SandboxDriver
-    confinement: SandboxSpec  # network, image and limits
+    confinement: SandboxSpec  # network, image, limits, and the task's own mounts and variables
     gateway: Gateway
     account: Callable[[PassStarted], Account]
+    boot: str | None = None
     solve: Callable[[], Awaitable[None]] | None = None  # only for an agent that may see the golden solution
 
     @asynccontextmanager
@@ -54,12 +59,18 @@ class Workshop:
         ports: Mapping[int, Dialer] | None = None,
     ) -> AsyncIterator[Sandbox]:
         """A sandbox on the desk. If it dies, the block is cancelled, so that nothing more is spent."""
-        workdir = self.task.environment.workdir
-        own = (Mount(self.desk.home, HOME, writable=True), Mount(self.desk.workspace, workdir, writable=True))
+        place, base = self.task.environment, self.confinement
+        own = (Mount(self.desk.home, HOME, True), Mount(self.desk.workspace, place.workdir, True))
         spec = replace(
-            self.confinement, mounts=(*own, *mounts), workdir=workdir, env=env or {}, ports=ports or {}
+            base,
+            mounts=(*own, *base.mounts, *mounts),
+            workdir=place.cwd,
+            env={**base.env, **(env or {})},
+            ports=ports or {},
         )
         async with self.sandboxes.start(spec) as sandbox:
+            if self.boot and (booted := await sandbox.run(self.boot, timeout=BOOT_SECONDS)).exit_code:
+                raise SandboxError(f"The task's environment did not start: {booted.text[-1000:]}")
 
             async def watch() -> None:
                 raise SandboxError(f"The agent's sandbox died: {await sandbox.died()}")
@@ -107,8 +118,15 @@ class Agent(Protocol):
         """Every process of the agent is dead when this returns. Its own breakdown is an AgentError."""
 
 
+class NoSettings(Value, frozen=True, forbid_unknown_fields=True):
+    """For a driver whose roster has no `settings` table."""
+
+
 class Bundled:
     """An agent that is part of fixloop has nothing to install."""
+
+    def __init__(self, settings: NoSettings) -> None:
+        self.settings = settings
 
     def readiness(self) -> str:
         return "ready"

@@ -1,8 +1,11 @@
 """Systems by name. Each is one TOML file: ours are in rosters/, the user's in the configuration folder."""
 
 import importlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
+
+import msgspec
 
 from bus.errors import InputError
 from bus.settings import SystemSpec
@@ -13,7 +16,7 @@ from drivers.places import config_dir
 if TYPE_CHECKING:
     from drivers.agents.protocol import Agent
 
-# A driver's class takes the roster's `settings` table as keyword arguments.
+# A driver's class takes one argument, `settings`, whose type says what a roster's `settings` table may hold.
 _DRIVERS = {
     "builtin": "drivers.agents.builtin.agent:Builtin",
     "oracle": "drivers.agents.baselines:Oracle",
@@ -44,10 +47,18 @@ def resolve_system(name: str) -> SystemSpec:
         raise InputError(
             f"{path}, field driver: there is no {driver!r}. {userfiles.suggest(driver, _DRIVERS)}"
         )
-    return SystemSpec(path.stem.lower(), driver, {"description": roster.description, **roster.settings})
+    settings = userfiles.convert(roster.settings, _driver(driver)[1], f"{path}, table settings")
+    return SystemSpec(path.stem.lower(), driver, msgspec.to_builtins(settings), roster.description)
 
 
 def make_agent(system: SystemSpec) -> "Agent":
-    module, _, name = _DRIVERS[system.driver].partition(":")
-    agent: Agent = getattr(importlib.import_module(module), name)()
-    return agent
+    make, kind = _driver(system.driver)
+    return make(userfiles.convert(system.settings, kind, f"The system {system.name}"))
+
+
+def _driver(name: str) -> tuple[Callable[[Any], "Agent"], Any]:
+    if name not in _DRIVERS:
+        raise InputError(f"This fixloop does not know the agent driver {name!r}. Upgrade fixloop.")
+    module, _, attribute = _DRIVERS[name].partition(":")
+    driver = getattr(importlib.import_module(module), attribute)
+    return driver, get_type_hints(driver.__init__)["settings"]

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from bus.blobs import Blobs
 from bus.settings import Limits
 from bus.task import Network, Requirement, Task
 from bus.verdict import Secrets, Verdict
 from drivers.models.protocol import Model
-from drivers.sandbox.protocol import SandboxDriver
+from drivers.sandbox.protocol import Mount, Progress, SandboxDriver
 
 if TYPE_CHECKING:
     from drivers.web.browser import Browser
@@ -37,6 +37,7 @@ class Tools:
     network: Network = "none"
     allow_hosts: Sequence[str] = ()
     limits: Limits = field(default_factory=Limits)
+    progress: Progress = lambda _: None
 
 
 @dataclass(frozen=True)
@@ -80,3 +81,34 @@ class TaskFormat(Protocol):
         """Put the golden solution into a staged workspace."""
 
     def scorer(self, task: LoadedTask, tools: Tools) -> Scorer: ...
+
+
+@runtime_checkable
+class Configurable(Protocol):
+    """A format whose tasks take options, which users give as `-T name=value`."""
+
+    options: Mapping[str, str]  # name → what it means
+
+    def configure(self, task: LoadedTask, options: Mapping[str, str]) -> LoadedTask:
+        """Given only its own options. If they change what is asked or scored, so must the digest."""
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What the agent's sandbox gets on this machine. None of it is stored, and none of it is private."""
+
+    image: str | None = None  # instead of the environment's
+    mounts: Sequence[Mount] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    boot: str | None = None  # run in each new sandbox before the agent, such as to start a database
+
+
+@runtime_checkable
+class Equipped(Protocol):
+    """A format whose tasks need more than the standard sandbox."""
+
+    async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
+        """Once for a job, before anything is spent: raise if this machine cannot run these tasks."""
+
+    async def equip(self, task: LoadedTask, tools: Tools) -> Equipment:
+        """Each time that a run starts or resumes. What is slow, such as building an image, is cached."""

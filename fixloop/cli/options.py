@@ -27,6 +27,16 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 sandbox = click.option("--sandbox", metavar="auto|bubblewrap|docker|IMAGE", help="[default: auto]")
+task_options = click.option(
+    "-T",
+    "task_options",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=lambda _, __, given: dict(
+        (f"{text}=true" if "=" not in text else text).split("=", 1) for text in given
+    ),
+    help="An option of the tasks' format; docs/benchmarks.md lists them.",
+)
 provider = together(
     click.option("--base-url", metavar="URL", help="The address of the model's provider, in every lane."),
     click.option(

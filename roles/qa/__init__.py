@@ -10,9 +10,9 @@ from bus.errors import ContextOverflow, ungrouped
 from bus.events import HintRefused, Hints, Scorecard
 from bus.message import Message
 from bus.verdict import Hint, Observation, Secrets
+from drivers.leaks import LeakGuard, prescribes
 from drivers.models.protocol import Model
 from drivers.templates import render
-from roles.qa.guard import LeakGuard, prescribes
 
 _HERE = Path(__file__).parent
 MAX_HINT = 4000

@@ -14,7 +14,7 @@ from bus.state import Iteration, RunState
 from bus.task import Network
 from bus.usage import LANES, Lane
 from bus.value import Value
-from bus.verdict import Tally, Verdict
+from bus.verdict import Finding, RootCause, Tally, Verdict
 
 
 class IterationReport(Value, frozen=True):
@@ -65,6 +65,17 @@ class WastedCall(Value, frozen=True):
     iteration: int
 
 
+class ReviewReport(Value, frozen=True):
+    account: str
+    root_causes: tuple[RootCause, ...]
+    error: str | None
+
+
+class AuditReport(Value, frozen=True):
+    findings: tuple[Finding, ...]
+    error: str | None
+
+
 class Report(Value, frozen=True):
     format: int
     run_id: str
@@ -79,6 +90,8 @@ class Report(Value, frozen=True):
     roles: dict[str, Totals]
     total: Totals
     waste: list[WastedCall]
+    review: ReviewReport | None
+    audit: AuditReport | None
     model_details: dict[str, ModelReport]
     scripted: bool
     agent: AgentReport
@@ -123,6 +136,7 @@ def build_report(state: RunState, upto: int | None = None) -> Report:
     details = {role: _model(state, role, calls) for role in settings.models}
     session = next((it.session for it in reversed(iterations) if it.session), None)
     last = iterations[-1].hints or iterations[-1].scorecard or iterations[-1].failure if upto else None
+    review, audit = (None, None) if upto else (state.review, state.audit)
     return Report(
         format=FORMAT,
         run_id=start.run_id,
@@ -137,6 +151,8 @@ def build_report(state: RunState, upto: int | None = None) -> Report:
         roles=_by_role(calls),
         total=Totals.of(calls),
         waste=[WastedCall(call.id, call.lane, call.role, call.iteration) for call in calls if call.cut_off],
+        review=ReviewReport(review.account, review.root_causes, review.error) if review else None,
+        audit=AuditReport(audit.findings, audit.error) if audit else None,
         model_details=details,
         scripted=any(model.scripted for model in details.values()),
         agent=AgentReport(

@@ -15,6 +15,12 @@ _ENDINGS = {
     "timed_out": "The agent was stopped at its limit on time.",
     "context_overflow": "The agent's context overflowed.",
 }
+SMELLS = {
+    "too_strict": "too strict",
+    "vacuous": "vacuous",
+    "flaky": "flaky",
+    "unstated": "asserts what no requirement states",
+}
 _STATUSES = {
     "solved": "Solved",
     "capped": "Not solved within the limit on iterations",
@@ -32,6 +38,7 @@ def to_markdown(report: Report, state: RunState) -> str:
         _TEMPLATE,
         report=report,
         status=_STATUSES[report.status],
+        smells=SMELLS,
         endings=_ENDINGS,
         requirements=state.task.requirements,
         scored=scored,

@@ -53,7 +53,7 @@ class Builtin(Bundled):
 def _opening(workshop: Workshop, turn: Pass) -> list[Message]:
     system = render(
         Path(__file__).with_name("system.md"),
-        workdir=workshop.task.environment.workdir,
+        workdir=workshop.task.environment.cwd,
         limits=workshop.limits,
         network=workshop.confinement.network,
     )

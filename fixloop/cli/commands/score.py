@@ -26,6 +26,7 @@ _COLOURS = {"pass": "green", "fail": "red", "blocked": "red", "error": "yellow"}
 @click.option(
     "--images", type=Path, metavar="DIR", help="Save the reference, candidate and diff pictures here."
 )
+@options.task_options
 @options.sandbox
 @click.option("--network", type=options.NETWORK, help="What the app can reach. [default: none]")
 @options.as_json

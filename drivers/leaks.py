@@ -57,6 +57,13 @@ class LeakGuard:
         values = (_spell(_tokens(value.strip().strip("'\""))) for value in secrets.values)
         self._values = [value for value in values if value.strip() and value not in spelt]
 
+    def screened(self, text: str) -> str:
+        """For words that go into a report, which may be published."""
+        problem = self.leak_in(text)
+        return (
+            f"[Withheld, because {problem}. It is in the harness lane's conversation.]" if problem else text
+        )
+
     def leak_in(self, text: str) -> str | None:
         """Why the text must not reach the agent."""
         for reading in _readings(text):

@@ -1,0 +1,29 @@
+"""Where what tasks need meets what this machine can do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bus.errors import InputError
+from bus.task import Task
+from drivers.formats.protocol import Equipment, Equipped, LoadedTask, Tools
+from drivers.formats.registry import format_named
+
+
+async def check_needs(tasks: Sequence[Task], tools: Tools) -> str | None:
+    """Refuse tasks that could not run here. Returns the browser's version, if they need one."""
+    for task in tasks:
+        if (image := task.public.environment.image) and not tools.sandboxes.abilities.images:
+            raise InputError(
+                f"{task.name} runs in the image {image}, which {tools.sandboxes.name} cannot use. "
+                "Start Docker and give --sandbox docker."
+            )
+    for name in dict.fromkeys(task.format for task in tasks):
+        if isinstance(found := format_named(name), Equipped):
+            await found.check([task for task in tasks if task.format == name], tools)
+    return await tools.browser.ready() if any(task.needs.browser for task in tasks) else None
+
+
+async def equip(task: LoadedTask, tools: Tools) -> Equipment:
+    found = format_named(task.task.format)
+    equipment = await found.equip(task, tools) if isinstance(found, Equipped) else Equipment()
+    return replace(equipment, image=equipment.image or task.task.public.environment.image)
