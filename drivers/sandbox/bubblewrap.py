@@ -148,13 +148,14 @@ def _scratch(spec: SandboxSpec) -> list[str]:
     ]
 
 
-class _Wire(asyncio.Protocol):
+class _Wire(asyncio.BufferedProtocol):
     """Frames are handled in the loop's own callback: a reading task would double the cost of a command."""
 
     transport: asyncio.Transport
 
     def __init__(self, process: subprocess.Popen[bytes], line: socket.socket, errors: int, info: int) -> None:
         self._process, self._line, self._errors, self._info = process, line, errors, info
+        self._buffer = memoryview(bytearray(2**15))  # or asyncio would allocate 256 KB for each read
         self._early = bytearray()
         self._feed: Callable[[bytes], None] = self._early.extend
         self._lost = anyio.Event()
@@ -163,8 +164,11 @@ class _Wire(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._is_connected = True
 
-    def data_received(self, data: bytes) -> None:
-        self._feed(data)
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._feed(bytes(self._buffer[:nbytes]))
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._lost.set()

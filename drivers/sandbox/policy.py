@@ -6,7 +6,6 @@ import socket
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from bus.errors import InputError
 from drivers.sandbox.registries import Endpoint, endpoint
@@ -14,12 +13,18 @@ from drivers.sandbox.registries import Endpoint, endpoint
 HOST = re.compile(r"(?P<host>(\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?|\[[0-9a-f:.]+])(:(?P<port>\d{1,5}))?")
 
 
+def _machine_proxies() -> dict[str, str]:
+    from urllib.request import getproxies_environment  # slow to import, and most runs have no network
+
+    return getproxies_environment()
+
+
 @dataclass(frozen=True)
 class Policy:
     named: Mapping[Endpoint, str | None]  # by the user or the machine, with the proxy that leads there
     outside: Collection[Endpoint] = ()  # patterns, and an image's hosts: these never lead to this machine
     is_open: bool = False
-    proxies: Mapping[str, str] = field(default_factory=getproxies_environment)
+    proxies: Mapping[str, str] = field(default_factory=_machine_proxies)
 
     def allows(self, host: str, port: int) -> bool:
         if (host, port) in self.named:
@@ -32,6 +37,8 @@ class Policy:
 
     def upstream(self, host: str, port: int, scheme: str) -> str | None:
         """The proxy that this machine itself would go through."""
+        from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
         if is_local(host) or proxy_bypass_environment(f"{host}:{port}", self.proxies):
             return None
         proxy = self.named.get((host, port)) or self.proxies.get(scheme)

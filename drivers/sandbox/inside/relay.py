@@ -35,15 +35,18 @@ writers: "dict[int, Callable[[], object]]" = {}
 channels: "dict[int, Channel]" = {}
 commands: "dict[int, Command]" = {}  # by process id
 settings: "dict[str, Any]" = {}
-incoming = bytearray()
+incoming, outgoing = bytearray(), bytearray()
 
 
 def send(kind: int, channel: int, payload: bytes = b"") -> None:
-    # The harness always reads, so blocking here is brief.
-    frame = HEADER.pack(kind, channel, len(payload)) + payload
+    outgoing.extend(HEADER.pack(kind, channel, len(payload)) + payload)
+
+
+def deliver() -> None:
+    # Each write wakes the harness, so frames go together. It always reads, so blocking here is brief.
     try:
-        while frame:
-            frame = frame[os.write(1, frame) :]
+        while outgoing:
+            del outgoing[: os.write(1, outgoing)]
     except OSError:
         finish()
 
@@ -152,8 +155,7 @@ class Command(Channel):
 
     def __init__(self, number: int, request: bytes) -> None:
         argv, env, cwd, has_input, self.keep = marshal.loads(request)
-        self.head = (self.keep or 0) // 2
-        self.tail, self.dropped, self.exited = bytearray(), 0, False
+        self.head, self.tail, self.dropped, self.exited = bytearray(), bytearray(), 0, False
         fds: list[int] = []
         try:
             fds += os.pipe() if has_input else (os.open(os.devnull, os.O_RDONLY), -1)
@@ -194,17 +196,12 @@ class Command(Channel):
             self.capture(data)
 
     def capture(self, data: bytes) -> None:
-        start = data[: self.head]
-        self.head -= len(start)
-        self.send_all(start)
+        start = data[: self.keep // 2 - len(self.head)]
+        self.head += start
         self.tail += data[len(start) :]
         excess = max(0, len(self.tail) - (self.keep + 1) // 2)
         del self.tail[:excess]
         self.dropped += excess
-
-    def send_all(self, data: "bytes | bytearray") -> None:
-        for start in range(0, len(data), CHUNK):
-            send(DATA, self.number, bytes(data[start : start + CHUNK]))
 
     def note(self, text: str) -> None:
         if self.keep is not None:
@@ -219,8 +216,9 @@ class Command(Channel):
         if self.keep is not None:
             if self.source >= 0:
                 self.forward(2**20)  # all that a pipe can hold
-            self.send_all(self.tail)
-            self.tail.clear()
+            output, self.head, self.tail = bytes(self.head + self.tail), bytearray(), bytearray()
+            for start in range(0, len(output), CHUNK):
+                send(DATA, self.number, output[start : start + CHUNK])
             self.close_sink()
             del channels[self.number]
         self.exited = True
@@ -433,12 +431,14 @@ def main() -> None:
                 readers[fd]()
             if events & ~select.POLLIN and fd in writers:
                 writers[fd]()
+        deliver()
         if not settings.get("busy"):
             due = None
         elif due is None:
             due = time.monotonic() + 0.25
         elif due <= time.monotonic():
             due = warden().look() + time.monotonic()
+            deliver()
 
 
 if __name__ == "__main__":
