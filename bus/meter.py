@@ -37,6 +37,7 @@ class Totals(Value, frozen=True):
     incomplete_calls: int
     lower_bound: bool
     notional: bool
+    known_cost_usd: float = 0.0  # of the calls that have a price, which a resumed budget must not forget
 
     @property
     def tokens(self) -> int:
@@ -63,6 +64,7 @@ class Totals(Value, frozen=True):
             incomplete_calls=incomplete,
             lower_bound=bool(incomplete) or len(ended) < len(sent),
             notional=any(end.notional for end in billed),
+            known_cost_usd=float(sum(Decimal(repr(end.cost_usd or 0)) for end in billed)),
         )
 
 

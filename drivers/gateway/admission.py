@@ -68,14 +68,12 @@ class Admission:
 
     def _refuse_hosted(self, envelope: Mapping[str, bytes], items: list[bytes]) -> None:
         found = [name for name in _HOSTED_FIELDS if envelope.get(name, b"null") not in _NOTHING]
-        for data in (envelope.get("tools", b"[]"), *items):
-            if not found and hash(data) not in self._vetted:
-                value = loads(data)
-                found += _hosted_tools(value) if isinstance(value, list) else _reaches_out(value)
-                if not found:
-                    self._vetted.add(hash(data))
+        unseen = [data for data in (envelope.get("tools", b"[]"), *items) if hash(data) not in self._vetted]
+        for value in map(loads, unseen):
+            found += _hosted_tools(value) if isinstance(value, list) else _reaches_out(value)
         if found:
             raise Inadmissible(f"This run has no open network, so the provider may not use {found[0][:100]}.")
+        self._vetted.update(map(hash, unseen))
 
 
 def _fields(data: bytes) -> Json:

@@ -43,13 +43,15 @@ class Purse:
         self._limits = {at: Decimal(str(limit)) for at, limit in enumerate(limits) if limit is not None}
         self._reserved = Amount()
         self._largest = Amount()
+        self._guessed = False
         self._settled: anyio.Event | None = None
         if spent:
             self.add(spent)
 
     def add(self, spent: Totals) -> None:
         """Count what was spent earlier, such as by a run that is resumed."""
-        self.spent = self.spent.plus(Amount.of(spent.cost_usd, spent.tokens, spent.seconds))
+        cost = spent.known_cost_usd if spent.cost_usd is None else spent.cost_usd
+        self.spent = self.spent.plus(Amount.of(cost, spent.tokens, spent.seconds))
 
     def check(self) -> None:
         """Raise OverBudget if no further call can start."""
@@ -57,8 +59,9 @@ class Purse:
             if self.spent[at] >= limit:
                 form = ("${:,f}", "{:,f} tokens", "{:,f} seconds")[at]
                 allowed, spent = (form.format(round(n, 6).normalize()) for n in (limit, self.spent[at]))
+                doubt = ", with calls of unknown cost at the most they can have cost" if self._guessed else ""
                 raise OverBudget(
-                    f"The {self.name} budget of {allowed} is used up: {spent} spent. Resume with more."
+                    f"The {self.name} budget of {allowed} is used up: {spent} spent{doubt}. Resume with more."
                 )
 
     @property
@@ -77,6 +80,7 @@ class Purse:
 
     def _settle(self, held: Amount, cost_usd: Decimal | None, tokens: int | None, seconds: float) -> None:
         known = Amount.of(cost_usd, tokens or 0, seconds)
+        self._guessed |= tokens is None or (cost_usd is None and self.budget.cost_usd is not None)
         self._largest = self._largest.at_least(known)
         self._reserved = self._reserved.plus(held, -1)
         cost = held.cost_usd if cost_usd is None else known.cost_usd

@@ -11,6 +11,7 @@ from drivers.gateway.account import Account, Request
 from drivers.models.wires.base import loads, mapping, mappings
 
 _MARKS = ("cache_control", "prompt_cache_breakpoint")
+_RECENT = 4
 _OWN_BLOB = 4096  # a field this large, such as the tools, is not stored again when a small one changes
 
 
@@ -22,18 +23,25 @@ class History:
         self._calls: list[int | None] = [None]  # for each node, the call that logged it
         self._meanings: dict[int, int] = {}  # a message's bytes → the message without its cache marks
         self._envelopes: dict[int, str] = {}
+        self._last: tuple[list[int], list[int]] = ([], [])  # the last call's messages, and their nodes
 
     def publish(self, account: Account, request: Request) -> CallStarted:
         blobs, nodes, meanings = account.sink.blobs, self._nodes, self._meanings
         values: dict[int, Any] = {}
         hashes = list(map(hash, request.items))
-        node = kept = 0
-        for at, sent in enumerate(hashes):
+        # Most calls go on from the last one, but for the cache marks near its end.
+        last, path = self._last
+        kept = max(len(last) - _RECENT, 0)
+        kept = kept if hashes[:kept] == last[:kept] else 0
+        path = path[:kept]
+        node = path[-1] if path else 0
+        for at, sent in enumerate(hashes[kept:], kept):
             if (meaning := meanings.get(sent)) is None:
                 values[at] = _unmarked(loads(request.items[at]))
                 meaning = meanings[sent] = _meaning(values[at])
             if kept == at and (child := nodes.get((node, meaning))):
                 node, kept = child, at + 1
+                path.append(node)
         new = [values.get(at) or _unmarked(loads(request.items[at])) for at in range(kept, len(hashes))]
         event = CallStarted(
             lane=account.lane,
@@ -51,7 +59,8 @@ class History:
         for sent in hashes[kept:]:
             nodes[node, meanings[sent]] = child = len(self._calls)
             self._calls.append(event.seq)
-            node = child
+            path.append(node := child)
+        self._last = (hashes, path)
         return event
 
     def _envelope(self, fields: Mapping[str, bytes], blobs: Blobs) -> str:

@@ -1,23 +1,31 @@
 """What a call cost: by the roster's own price, or else by the list that ships with genai-prices."""
 
 import re
+import time
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from bus.usage import ModelSpec, Price, Usage
 from drivers.models.urls import is_loopback
-from drivers.models.wires.base import Json, count, mapping
+from drivers.models.wires.base import Json, count, mapping, string
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, ModelPrice, Provider
+    from genai_prices.types import ModelInfo, TieredPrices
 
 FREE = Decimal(0)
 _VENDORS = ("anthropic", "openai")
 _RELEASE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest|0)$")
+_CONTEXT = ("service_tier", "speed", "inference_geo")
+
+
+class _Tariff(NamedTuple):
+    tiers: list[tuple[int, Price]]  # each for more input tokens than its number, the highest first
+    per_request: Decimal
+    per_search: Decimal
 
 
 def uses_list(spec: ModelSpec) -> bool:
@@ -39,29 +47,16 @@ def charge(spec: ModelSpec, usage: Usage, reply: Json) -> tuple[Price | None, De
     hour = min(hour, usage.cache_write_tokens)
     if spec.price:
         return spec.price, _at_rates(spec.price, usage, hour)
-    reported = reply.get("model")
-    name = reported if isinstance(reported, str) and reported else spec.id
-    if not uses_list(spec) or not (found := _listed(spec.provider, spec.base_url, name.lower())):
+    if not uses_list(spec):
         return None, None
-    import genai_prices
-
-    provider, model = found
-    given = usage.total - usage.output_tokens
-    counts = genai_prices.Usage(
-        input_tokens=given,
-        cache_read_tokens=usage.cache_read_tokens,
-        cache_write_tokens=usage.cache_write_tokens,
-        cache_write_1h_tokens=hour,
-        output_tokens=usage.output_tokens,
-        web_searches=count(mapping(raw.get("server_tool_use")).get("web_search_requests")),
-    )
-    stated = {key: raw.get(key) or reply.get(key) for key in ("service_tier", "speed", "inference_geo")}
-    context = {key: value for key, value in stated.items() if isinstance(value, str)}
-    result = model.calc_price(
-        counts, provider, genai_request_timestamp=datetime.now(UTC), price_context=context
-    )
-    price = _rates(result.model_price, given)
-    return price, result.total_price if price else None
+    name = string(reply.get("model")) or spec.id
+    context = tuple(string(raw.get(key) or reply.get(key)) for key in _CONTEXT)
+    tariff = _tariff(spec.provider, spec.base_url, name.lower(), context, int(time.time() // 60))
+    if tariff is None:
+        return None, None
+    price = next(price for above, price in tariff.tiers if usage.total - usage.output_tokens > above)
+    searches = count(mapping(raw.get("server_tool_use")).get("web_search_requests")) or 0
+    return price, _at_rates(price, usage, hour) + tariff.per_request + searches * tariff.per_search
 
 
 def ceiling(spec: ModelSpec, usage: Usage, request: Json) -> Decimal | None:
@@ -87,29 +82,44 @@ def _at_rates(price: Price, usage: Usage, hour: int) -> Decimal:
 
 
 @lru_cache(maxsize=256)
-def _listed(provider_name: str, base_url: str, name: str) -> "tuple[Provider, ModelInfo] | None":
+def _tariff(provider: str, base_url: str, name: str, context: tuple[str, ...], minute: int) -> _Tariff | None:
+    """Read from the list once a minute: its own arithmetic would be a third of a call's CPU."""
+    if (model := _listed(provider, base_url, name)) is None:
+        return None
+    stated = {key: value for key, value in zip(_CONTEXT, context, strict=True) if value}
+    listed = model.get_prices(datetime.fromtimestamp(minute * 60, UTC), stated)
+    rates = {
+        field: rate
+        for field in Price.__struct_fields__
+        if (rate := getattr(listed, f"{field}_mtok")) is not None
+    }
+    if "input" not in rates or "output" not in rates:
+        return None
+    starts = {tier.start for rate in rates.values() for tier in getattr(rate, "tiers", ())}
+    tiers = [
+        (above, Price(**{field: float(_rate(rate, above)) for field, rate in rates.items()}))
+        for above in sorted({*starts, -1}, reverse=True)
+    ]
+    return _Tariff(
+        tiers, _rate(listed.requests_kcount, 0) / 1000, _rate(listed.web_searches_kcount, 0) / 1000
+    )
+
+
+def _rate(rate: "Decimal | TieredPrices | None", above: int) -> Decimal:
+    if rate is None or isinstance(rate, Decimal):
+        return rate or FREE
+    return next((tier.price for tier in reversed(rate.tiers) if tier.start <= above), rate.base)
+
+
+def _listed(provider_name: str, base_url: str, name: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import get_snapshot
 
     providers = get_snapshot().providers
     if host := next((provider for provider in providers if re.match(provider.api_pattern, base_url)), None):
-        model = host.find_model(name, all_providers=providers)
-        return (host, model) if model else None
+        return host.find_model(name, all_providers=providers)
     # Elsewhere is a proxy or a local server. The list matches names loosely, so only the very name counts,
     # and not that of a model whose weights anyone can serve.
-    vendor = next((provider for provider in providers if provider.id == provider_name), None)
-    if provider_name not in _VENDORS or vendor is None or "oss" in name.split("-"):
+    if provider_name not in _VENDORS or "oss" in name.split("-"):
         return None
-    model = vendor.find_model(name)
-    return (vendor, model) if model and _RELEASE.sub("", name) == _RELEASE.sub("", model.id) else None
-
-
-def _rates(listed: "ModelPrice", input_tokens: int) -> Price | None:
-    rates: dict[str, float] = {}
-    for name in Price.__struct_fields__:
-        rate = getattr(listed, f"{name}_mtok")
-        if isinstance(rate, Decimal):
-            rates[name] = float(rate)
-        elif rate is not None:
-            reached = [tier.price for tier in rate.tiers if input_tokens > tier.start]
-            rates[name] = float(reached[-1] if reached else rate.base)
-    return Price(**rates) if "input" in rates and "output" in rates else None
+    model = next(provider for provider in providers if provider.id == provider_name).find_model(name)
+    return model if model and _RELEASE.sub("", name) == _RELEASE.sub("", model.id) else None

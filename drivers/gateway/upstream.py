@@ -18,6 +18,7 @@ from drivers.models.urls import api_root, is_loopback
 from drivers.models.wires import DIALECTS
 
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_NOT_WRITTEN = "Can not write request body"  # aiohttp has no class for it
 _NETWORK = (aiohttp.ClientError, TimeoutError)
 
 
@@ -65,10 +66,12 @@ class Upstream:
                 else:
                     call.body = await response.read()
                 call.finish()
-        except _NEVER_SENT as error:
-            call.billable, call.refusal = False, Refusal("down", f"no connection ({_why(error, call.key)})")
         except _NETWORK as error:
-            call.finish(f"the connection broke ({_why(error, call.key)})")
+            why = _why(error, call.key)
+            if call.status is None and (isinstance(error, _NEVER_SENT) or _NOT_WRITTEN in why):
+                call.billable, call.refusal = False, Refusal("down", f"no connection ({why})")
+            else:
+                call.finish(f"the connection broke ({why})")
 
 
 async def _read_refusal(call: Call, response: aiohttp.ClientResponse) -> None:
@@ -80,6 +83,9 @@ async def _read_refusal(call: Call, response: aiohttp.ClientResponse) -> None:
 
 async def _read_stream(call: Call, response: aiohttp.ClientResponse, relay: Relay | None) -> None:
     call.stream = stream = DIALECTS[call.request.wire].stream()
+    if response.headers.get("server") == "llama.cpp" and response.connection and response.connection.protocol:
+        # It hangs up after a stream without saying so, and the next call would be in doubt.
+        response.connection.protocol.force_close()
     while not stream.done and (chunk := await response.content.readany()):
         stream.feed(chunk)
         if stream.done:

@@ -80,7 +80,10 @@ class Chat:
         details = raw.get("prompt_tokens_details") or {"cached_tokens": raw.get("prompt_cache_hit_tokens")}
         if written := count(raw.get("cache_creation_input_tokens")):  # LiteLLM, in front of Anthropic
             details = {"cache_write_tokens": written, **mapping(details)}
-        return base.inclusive_usage(raw.get("prompt_tokens"), details, raw.get("completion_tokens"))
+        given, written = count(raw.get("prompt_tokens")), count(raw.get("completion_tokens"))
+        if given is not None and written is not None:  # some servers count reasoning only in the total
+            written = max(written, (count(raw.get("total_tokens")) or 0) - given)
+        return base.inclusive_usage(given, details, written)
 
     def is_reply(self, body: Json) -> bool:
         return any(isinstance(choice.get("message"), dict) for choice in mappings(body.get("choices"))[:1])

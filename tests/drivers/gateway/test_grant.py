@@ -167,6 +167,14 @@ async def test_overflow_goes_back_to_the_agent_which_may_compact(tmp_path):
         assert not agent.grant.overflowed and agent.grant.failure is None
 
 
+async def test_overflow_is_also_heard_inside_a_stream(tmp_path):
+    say = Say(break_after=1, stream_error="Your input exceeds the context window of this model.")
+    async with open_rig(tmp_path, in_turn(say)) as rig, rig.agent("responses") as agent:
+        assert b"context window" in (await agent.call(stream=True))[1]
+        assert agent.grant.overflowed and agent.grant.failure is None
+    assert rig.outcomes == ["failed"]
+
+
 @pytest.mark.parametrize("fail", [Fail(401), Fail(429, code="insufficient_quota")])
 async def test_a_refusal_stops_the_pass_however_the_agent_retries(tmp_path, fail):
     async with open_rig(tmp_path, in_turn(fail)) as rig, rig.agent() as agent:

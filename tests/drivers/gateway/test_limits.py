@@ -83,6 +83,8 @@ async def test_a_call_of_unknown_cost_keeps_its_reservation_and_a_refused_one_do
     async with open_rig(tmp_path, in_turn(Fail(503), Say("ok", omit_usage=True))) as rig:
         model = rig.model(spec=rig.spec(**PRICED), purses=[Purse("run", Budget(cost_usd=0.1))])
         await at_once(model, 10)
+        with pytest.raises(OverBudget, match="unknown cost"):
+            await model.ask("more", HELLO)
     assert rig.outcomes == ["incomplete"] * 3
 
 
@@ -90,6 +92,7 @@ async def test_earlier_spend_counts_and_the_message_says_how_much(tmp_path):
     async with open_rig(tmp_path, Crowd()) as rig:
         await rig.model(spec=rig.spec(**PRICED)).ask("old", HELLO)
         purse = Purse("job", Budget(cost_usd=0.02), rig.totals)
+        await rig.model(spec=rig.spec(id="unpriced")).ask("makes the total unknown", HELLO)
         purse.add(rig.totals)
         model = rig.model(purses=[purse])
         assert (await model.ask("old", HELLO)).message.text == "ok"

@@ -1,7 +1,9 @@
 from decimal import Decimal
 
+import genai_prices
 import msgspec
 import pytest
+from genai_prices.data_snapshot import get_snapshot
 
 from bus.usage import Price, Usage
 from drivers.gateway.prices import charge, is_priced
@@ -18,6 +20,24 @@ def cost(name, usage, reply=None, base_url=None):
 
 def test_every_alias_that_ships_has_a_price():
     assert [spec.name for spec in list_models() if not is_priced(spec)] == []
+
+
+@pytest.mark.parametrize("vendor", ["anthropic", "openai"])
+@pytest.mark.parametrize("tier", ["default", "priority"])
+def test_our_arithmetic_agrees_with_the_price_lists_own(vendor, tier):
+    spec, compared = resolve_model(f"{vendor}/any"), 0
+    for model in next(p for p in get_snapshot().providers if p.id == vendor).models:
+        for given in (6000, 200_000, 200_001, 272_000, 272_001, 900_000):
+            raw = {"cache_creation": {"ephemeral_1h_input_tokens": 700}, "service_tier": tier}
+            ours = charge(spec, Usage(given - 5000, 3000, 2000, 77), {"model": model.id, "usage": raw})[1]
+            if ours is not None:
+                cached = {"cache_read_tokens": 3000, "cache_write_tokens": 2000, "cache_write_1h_tokens": 700}
+                usage = genai_prices.Usage(input_tokens=given, output_tokens=77, **cached)
+                context = {"service_tier": tier}
+                theirs = genai_prices.calc_price(usage, model.id, provider_id=vendor, price_context=context)
+                assert ours == theirs.total_price, model.id
+                compared += 1
+    assert compared > 100
 
 
 def test_the_reported_model_decides():

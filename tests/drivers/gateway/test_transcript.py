@@ -131,7 +131,9 @@ items = st.builds(user, values) | st.builds(assistant, values) | values
 
 @settings(max_examples=60)
 @given(
-    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 6), st.lists(items, max_size=3), values), max_size=8)
+    st.lists(
+        st.tuples(st.integers(0, 9), st.integers(0, 20), st.lists(items, max_size=7), values), max_size=8
+    )
 )
 def test_every_request_can_be_rebuilt_however_conversations_branch(steps):
     spec, history, talks, bodies = resolve_model("ollama/x"), History(), [[]], {}

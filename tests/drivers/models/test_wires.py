@@ -86,6 +86,11 @@ def test_openai_usage_is_split_so_that_the_counts_add_up(wire, given, written):
     assert DIALECTS[wire].usage(raw | {f"{given}_tokens": -1}) is None
 
 
+def test_reasoning_that_is_only_in_the_total_is_output():
+    raw = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 40}
+    assert DIALECTS["chat"].usage(raw) == Usage(10, 0, 0, 30)
+
+
 def test_usage_that_a_stream_repeats_counts_once():
     chat, messages = DIALECTS["chat"].stream(), DIALECTS["messages"].stream()
     first = {"input_tokens": 9, "cache_read_input_tokens": 4, "output_tokens": 1}
