@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # A wait ends only when the time is up and the page has also drawn this often, however slow the machine.
 MIN_TRIES = 20
+GRACE_SECONDS = 30
 MAX_PICTURES = 12
 
 Query = list[dict[str, Any]]
@@ -95,7 +96,7 @@ class WebSurface:
         waited, allowed = anyio.current_time() - self._waiting_since, seconds or self._patience
         if waited > allowed and tries >= MIN_TRIES and not (self._tab.loading and waited < 3 * allowed):
             return False
-        if waited > 10 * allowed:  # a page that takes seconds for each frame
+        if waited > allowed + GRACE_SECONDS:  # a page that takes seconds for each frame
             return False
         with suppress(NotYet):
             for _ in range(1 + min(tries // 3, 5)):

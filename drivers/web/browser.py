@@ -27,7 +27,18 @@ _GET_ONE = (
     "Run `python -m playwright install --with-deps chromium`, or install your system's chromium package, "
     "or set FIXLOOP_CHROMIUM to the program."
 )
-_FLAGS = (
+_FEATURES_OFF = (
+    # A full Chromium would load pages of its own interface for every context, at a third of the cost.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,"
+    "WebUIReloadButton,SpareRendererForSitePerProcess,"
+    # Only the last such flag counts, so ours repeats what Playwright turns off.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,"
+    "HttpsFirstBalancedModeAutoEnable,MediaRouter,PaintHolding,ThirdPartyStoragePartitioning,Translate,"
+    "AvoidCorsURLLoaderRestartOnRedirect,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,"
+    "PreconnectToSearch"
+)
+FLAGS = (
+    f"--disable-features={_FEATURES_OFF}",
     # No way out but a context's proxy: no name resolves, and nothing is sent over UDP.
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -166,7 +177,7 @@ async def _launch(playwright: "pw.Playwright") -> "pw.Browser":
         try:
             return await playwright.chromium.launch(
                 executable_path=program,
-                args=_FLAGS,
+                args=FLAGS,
                 env={name: value for name, value in os.environ.items() if name.startswith(_KEPT_VARIABLES)},
                 chromium_sandbox=confined,
                 handle_sigint=False,  # Ctrl-C is ours to handle; a browser that vanished would be a fault

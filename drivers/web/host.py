@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -156,7 +157,7 @@ class AppHost:
     """
 
     def __init__(self, sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, seconds: float) -> None:
-        self._serve = lambda: serve(sandboxes, folder, spec, seconds)
+        self._serve = partial(serve, sandboxes, folder, spec, seconds)
         self._shared: App | None = None
         self._first_start = anyio.Lock()
         self._starts = False

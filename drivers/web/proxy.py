@@ -9,6 +9,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from bus.errors import SandboxError
 from drivers.sandbox.protocol import Dialer
+from drivers.sandbox.streams import STREAM_ERRORS, splice
 from drivers.web.background import background
 
 PORT = 3000
@@ -17,14 +18,7 @@ ORIGIN = f"http://localhost:{PORT}"
 _HANDSHAKE_SECONDS = 60
 _CONNECT_BY_NAME = b"\x05\x01\x00\x03"  # Chromium sends even an address as a name
 _GRANTED, _FORBIDDEN, _REFUSED = 0, 2, 5
-_GONE = (
-    OSError,
-    SandboxError,
-    anyio.BrokenResourceError,
-    anyio.ClosedResourceError,
-    anyio.EndOfStream,
-    anyio.IncompleteRead,
-)
+_GONE = (*STREAM_ERRORS, anyio.EndOfStream, anyio.IncompleteRead)
 
 
 @asynccontextmanager
@@ -53,19 +47,9 @@ async def _tunnel(client: ByteStream, dial: Dialer) -> None:
             app = await dial()
         except (ConnectionError, SandboxError):
             return await client.send(_reply(_REFUSED))
-
-    async def upload() -> None:
-        with suppress(*_GONE):
-            async for chunk in incoming:
-                await app.send(chunk)
-        tasks.cancel_scope.cancel()
-
-    async with app, background() as tasks:
+    async with app:
         await client.send(_reply(_GRANTED))
-        tasks.start_soon(upload)
-        async for chunk in app:
-            await client.send(chunk)
-    return None
+        return await splice(client, app)
 
 
 async def _asks_for_the_app(incoming: BufferedByteReceiveStream) -> bool:

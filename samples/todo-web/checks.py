@@ -143,7 +143,7 @@ def persists(page: Page) -> None:
 
 @check("completes-all")
 def completes_all(page: Page) -> None:
-    control = page.find(".toggle-all, .toggle-all + label").nth(-1).named("the complete-all checkbox")
+    control = page.find(".toggle-all").named("the complete-all checkbox")
     add(page, MILK, PLANTS)
     toggle(page, MILK)
     control.click()

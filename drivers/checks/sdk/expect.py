@@ -75,7 +75,7 @@ class Expectation(Generic[T]):
             self._line.patiently("settle")
             if not same(value := self._read(), expected):
                 raise Unmet(
-                    f"{self._subject} did not stay as it was.", show(expected), show(value), self._private
+                    f"Found an unwanted change in {self.what}.", show(expected), show(value), self._private
                 )
         return value
 
@@ -85,16 +85,17 @@ class Expectation(Generic[T]):
         def attempt() -> T:
             value = self._read()
             if not condition(value):
-                raise Unmet(f"{self._subject}: not as required.", expected, show(value), self._private)
+                raise Unmet(
+                    f"Found something other than required in {self.what}.",
+                    expected,
+                    show(value),
+                    self._private,
+                )
             return value
 
         if self in UNUSED:
             UNUSED.remove(self)
         return self._line.until(attempt, self._seconds)
-
-    @property
-    def _subject(self) -> str:
-        return self.what[:1].upper() + self.what[1:]
 
 
 def _has(whole: Any, part: object) -> bool:

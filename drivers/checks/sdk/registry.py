@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 Context = TypeVar("Context")
 
-CHECKS: dict[str, Callable[[Any], None]] = {}
+CHECKS: dict[str, Callable[[Any], object]] = {}
 
 
 def check(requirement: str) -> Callable[[Callable[[Context], None]], Callable[[Context], None]]:

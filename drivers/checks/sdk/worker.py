@@ -38,7 +38,7 @@ def _run(source: str, requirement: str, context: object) -> dict[str, object]:
     except BaseException:  # noqa: BLE001 - the boundary: whatever a check file does wrong is an error
         return {"status": "error", "trace": traceback.format_exc()}
     try:
-        returned: object = CHECKS[requirement](context)  # type: ignore[func-returns-value]
+        returned = CHECKS[requirement](context)
         if returned is not None:
             raise TypeError(f"a check passes by returning nothing, but this one returned {returned!r}")
         if UNUSED:
