@@ -83,9 +83,10 @@ async def _read_refusal(call: Call, response: aiohttp.ClientResponse) -> None:
 
 async def _read_stream(call: Call, response: aiohttp.ClientResponse, relay: Relay | None) -> None:
     call.stream = stream = DIALECTS[call.request.wire].stream()
-    if response.headers.get("server") == "llama.cpp" and response.connection and response.connection.protocol:
+    protocol = response.connection.protocol if response.connection else None
+    if protocol is not None and response.headers.get("server") == "llama.cpp":
         # It hangs up after a stream without saying so, and the next call would be in doubt.
-        response.connection.protocol.force_close()
+        protocol.force_close()
     while not stream.done and (chunk := await response.content.readany()):
         stream.feed(chunk)
         if stream.done:
