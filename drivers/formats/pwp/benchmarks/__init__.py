@@ -1,0 +1,1 @@
+"""One module or package for each benchmark, which lists its objects in `BENCHMARKS`. See benchmark.py."""

@@ -1,0 +1,1 @@
+"""Programs that run outside the harness's process, with nothing but the standard library."""

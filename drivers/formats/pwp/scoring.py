@@ -1,0 +1,80 @@
+"""What the scorers of several benchmarks share."""
+
+import math
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import cache
+from pathlib import Path
+
+import anyio
+
+from bus.disk import room_for
+from bus.errors import InputError
+from bus.task import Task
+from drivers.formats.protocol import Tools
+from drivers.formats.pwp.benchmark import WORK, WORK_FOLDER
+from drivers.sandbox.protocol import Mount, Sandbox, SandboxSpec
+from drivers.workspace.tree import remove
+
+MAX_ANSWER_BYTES = 4 * 2**20
+TIMEOUT_OPTION = {"timeout": "seconds that scoring may take for one task"}
+
+
+def fresh_sandbox(
+    tools: Tools,
+    mounts: Sequence[Mount] = (),
+    *,
+    workdir: str = WORK_FOLDER,
+    image: str | None = None,
+    env: Mapping[str, str] | None = None,
+) -> AbstractAsyncContextManager[Sandbox]:
+    """A sandbox with the network and limits that the user chose for scoring."""
+    spec = SandboxSpec(mounts, workdir, env or {}, {}, tools.network, tools.allow_hosts, image, tools.limits)
+    return tools.sandboxes.start(spec)
+
+
+@asynccontextmanager
+async def scratch() -> AsyncIterator[Path]:
+    """A temporary folder, removed whatever a sandbox has done to it."""
+    folder = Path(tempfile.mkdtemp(prefix="fixloop-pwp-"))
+    try:
+        yield folder
+    finally:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(remove, folder)
+
+
+def read_answer(app: Path, name: str, limit: int = MAX_ANSWER_BYTES) -> str | None:
+    """A delivered file as text; None if it is missing, or too large to be an answer."""
+    path = app / name
+    if not path.is_file() or path.stat().st_size > limit:
+        return None
+    return path.read_bytes().decode("utf-8-sig", errors="replace")
+
+
+def deliver(workspace: Path, name: str, content: str) -> None:
+    """Write a golden solution's file into the work folder."""
+    path = workspace / WORK / name
+    with room_for(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode())
+
+
+@cache
+def program(path: Path) -> str:
+    """The source of a script that runs inside a sandbox."""
+    return path.read_text(encoding="utf-8")
+
+
+def check_timeout(value: str) -> None:
+    try:
+        if 0 < float(value) < math.inf:
+            return
+    except ValueError:
+        pass
+    raise InputError(f"-T timeout={value} is not a time. Give seconds above 0, as in -T timeout=60.")
+
+
+def timeout_of(task: Task, default: float) -> float:
+    return float(task.options.get("timeout", default))
