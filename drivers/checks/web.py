@@ -6,6 +6,7 @@ Requests come from code that a model may have written, so each is checked agains
 import hashlib
 import inspect
 import io
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -167,8 +168,16 @@ class WebSurface:
     @op
     async def press(self, key: str, query: Query | None = None) -> None:
         await self._focus(query)
+        keyboard, chord = self._tab.page.keyboard, re.split(r"(?<=[^+])\+(?=.)", key)
         async with self._tab.guarded():
-            await self._tab.page.keyboard.press(key)
+            for one in chord:
+                await keyboard.down(one)
+        # No finger is quicker than a frame. Without this, keyup races the timers that keydown set.
+        with suppress(NotYet):
+            await self._tab.screen("frame")
+        async with self._tab.guarded():
+            for one in reversed(chord):
+                await keyboard.up(one)
 
     @op
     async def hold(self, key: str, down: bool) -> None:

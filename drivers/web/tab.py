@@ -38,6 +38,7 @@ async def open_tab(
     async with browser.context(dial, width, height) as context:
         try:
             with anyio.fail_after(LAUNCH_SECONDS):
+                await context.add_init_script(f"{_script('quiet.js')}()")
                 page = await context.new_page()
                 session = await context.new_cdp_session(page)
         except Exception as error:  # a driver that dies raises a bare Exception
@@ -283,7 +284,8 @@ class Tab:
     def _on_console(self, message: pw.ConsoleMessage) -> None:
         url = message.location.get("url", "")
         if message.type in ("error", "warning") and not url.endswith("/favicon.ico"):
-            self._note(f"console.{message.type}: {message.text} ({url.removeprefix(ORIGIN)})")
+            place = f" ({url.removeprefix(ORIGIN)})" if url else ""
+            self._note(f"console.{message.type}: {message.text}{place}")
 
     def _on_request(self, request: pw.Request) -> None:
         if request.resource_type in ("document", "fetch", "xhr", "script", "stylesheet"):

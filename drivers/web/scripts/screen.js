@@ -181,6 +181,10 @@
       if (error instanceof NotYet) return { notYet: error.message };
       if (error instanceof Misuse) return { misuse: error.message };
       if (error instanceof RangeError) return { notYet: "the page is nested too deeply to read" };
+      // A form's fields shadow its properties in every world, so this one way to break us is the page's doing.
+      const names = [...document.querySelectorAll("form *")].flatMap((one) => [one.id, one.getAttribute("name")]);
+      const shadowed = names.find((name) => name in HTMLElement.prototype);
+      if (shadowed) return { notYet: `a form field named "${shadowed}" makes the page unreadable` };
       throw error;
     }
   };
