@@ -42,6 +42,13 @@ def data_files(path: Path) -> list[Path]:
     return [file for file in files if _DATA.fullmatch(file.name) or _holds_known_rows(file)]
 
 
+def files_of(path: Path, benchmark: Benchmark[Any]) -> list[Path]:
+    """The data files that are this benchmark's, rather than those of one whose rows have more keys."""
+    first = {file: _first_row(file) for file in data_files(path)}
+    fitting = [file for file, row in first.items() if benchmark.recognises(row)]
+    return [file for file in fitting if benchmark_of(first[file], file) is benchmark] or fitting
+
+
 def is_sample(folder: Path) -> bool:
     return folder.resolve().parts[-3:-1] == ("samples", "pwp")
 
@@ -54,7 +61,7 @@ def load(path: Path, benchmark: Benchmark[Any] | None = None) -> list[LoadedTask
     if len(files) > 1 and files[0].stem.lower() == "data":
         raise InputError(f"{path} has both {files[0].name} and {files[1].name}. Keep one, or give its path.")
     if benchmark and len(files) > 1:
-        files = [file for file in files if benchmark.recognises(_first_row(file))] or files
+        files = files_of(path, benchmark) or files
     return [task for file in files for task in _load_file(file, benchmark, several=len(files) > 1)]
 
 

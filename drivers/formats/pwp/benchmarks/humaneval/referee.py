@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 PR_SET_DUMPABLE = 4
 NOBODY = 65534
-SCALARS = {bool: bool, int: int.__int__, float: float.__float__, str: str.__str__}
+SCALARS: "dict[type, Any]" = {bool: bool, int: int.__int__, float: float.__float__, str: str.__str__}
 CLASSES = {("builtins", "complex"), ("builtins", "range"), ("decimal", "Decimal"), ("fractions", "Fraction")}
 
 
@@ -59,7 +59,7 @@ def plain(value: "Any") -> "Any":
         return plain(value.tolist())
     for scalar, strip in SCALARS.items():
         if isinstance(value, scalar):
-            return strip(value)  # type: ignore[operator]
+            return strip(value)
     if isinstance(value, dict):
         return {plain(key): plain(item) for key, item in value.items()}
     for container in (list, tuple, set, frozenset):
@@ -144,7 +144,7 @@ def referee(name: str, calls: "Any", answers: "Any") -> None:
         if word != "returned":
             kind = getattr(builtins, str(result), None)
             known = isinstance(kind, type) and issubclass(kind, Exception)
-            error = kind.__new__(kind) if known else Exception()  # type: ignore[arg-type, union-attr]
+            error = kind.__new__(kind) if known else Exception()  # type: ignore[arg-type]
             raised[error] = str(more)
             raise error
         for given, now in zip(arguments, more):  # noqa: B905 - older Pythons have no `strict`

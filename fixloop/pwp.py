@@ -1,0 +1,149 @@
+"""PwP-Bench's Python interface: blocking calls over our sandboxes and scorers. It works in notebooks too."""
+
+import sys
+import threading
+import weakref
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeVar, get_args
+
+import anyio.from_thread
+
+from bus.errors import HarnessError, InputError
+from bus.task import Network
+from bus.verdict import Verdict
+from drivers.formats.protocol import LoadedTask
+from drivers.formats.pwp.benchmarks.folder import SKIP_DOCKERFILE
+from drivers.formats.pwp.inside.face import Face
+from drivers.sandbox.choose import check_choice
+from runtime.pwp.dataset import Dataset
+from runtime.pwp.session import Confinement, open_session
+from runtime.tasks import configure
+from runtime.text import printable
+
+T = TypeVar("T")
+Row = Mapping[str, Any]
+
+
+class PwPEnv(Face):
+    """One task's sandbox. It ends with `remove()`, with a `with` block, or when nothing refers to it."""
+
+    def __init__(self, task: LoadedTask, confinement: Confinement) -> None:
+        self.prompt = task.task.public.prompt
+        self._task = task.task
+        with ExitStack() as stack:
+            # A loop in a thread of its own, so that it does not matter whether the caller's is running.
+            self._portal = stack.enter_context(anyio.from_thread.start_blocking_portal())
+            opening = self._portal.wrap_async_context_manager(open_session(task, confinement, _note))
+            self._session = opening.__enter__()
+            stack.callback(opening.__exit__, None, None, None)
+            loop = self._portal.call(threading.current_thread)
+            self._close = weakref.finalize(self, _close, stack.pop_all(), loop)
+
+    def solve(self) -> None:
+        """Reset, and put the golden solution in place, as the system `oracle` does."""
+        self._call(self._session.solve)
+
+    def remove(self) -> None:
+        """End the sandbox and delete its files."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+    def stop(self) -> None:
+        if self._close.alive:
+            super().stop()
+
+    def _ask(self, action: str, **arguments: Any) -> Any:
+        return self._call(partial(self._session.machine.ask, action, arguments))
+
+    def _call(self, work: Callable[[], Awaitable[T]]) -> T:
+        if not self._close.alive:
+            raise InputError("This environment was removed. Make another with get_env.")
+        running = self._portal.start_task_soon(work)
+        try:
+            return running.result()
+        finally:
+            running.cancel()  # after Ctrl-C, the command does not go on unseen
+
+
+class PwPBench:
+    """A benchmark by its name, or a benchmark folder by its path.
+
+    `data` is a local copy, or "sample" for fixloop's own tasks. Without it, the data is what
+    `fixloop setup` has fetched, or else the samples, with a warning. `options` are those of `-T`.
+    """
+
+    def __init__(
+        self,
+        name: str | Path,
+        config: str | None = None,
+        *,
+        data: str | Path | None = None,
+        sandbox: str = "auto",
+        network: Network = "none",
+        scoring_network: Network = "none",
+        options: Mapping[str, object] | None = None,
+    ) -> None:
+        check_choice(sandbox)
+        for each in {network, scoring_network} - set(get_args(Network)):
+            raise InputError(f"The network must be none, registries or open, not {each!r}.")
+        spelt = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in (options or {}).items()}
+        self._dataset = Dataset(name, config, data, spelt)
+        self._confinement = Confinement(sandbox, network, scoring_network)
+        self._skips_dockerfile = False
+        self.task_name, self.config, self.path = self._dataset.name, config, self._dataset.path
+
+    def get_dataset(self) -> list[dict[str, Any]]:
+        """The rows, with their tests and golden solutions: show an agent `env.prompt`, not these."""
+        return self._dataset.rows()
+
+    def get_env(self, row: Row) -> PwPEnv:
+        task = self._dataset.task_of(row)
+        if not self._skips_dockerfile:
+            try:
+                return PwPEnv(task, self._confinement)
+            except InputError as error:
+                if f"-T {SKIP_DOCKERFILE}" not in str(error):
+                    raise
+                self._choose_to_skip(error)
+        return PwPEnv(configure([task], {SKIP_DOCKERFILE: "true"})[0], self._confinement)
+
+    def get_reward(self, env: PwPEnv, row: Row) -> float:
+        """The score, from 0 to 1. A broken task or a fault of ours raises HarnessError: it is never a 0."""
+        verdict = self.get_verdict(env, row)
+        if verdict.status == "error":
+            raise HarnessError(verdict.evidence.private.summary)
+        return verdict.score
+
+    def get_verdict(self, env: PwPEnv, row: Row) -> Verdict:
+        """The score with its status, metrics and evidence."""
+        wanted, given = self._dataset.task_of(row).task, env._task
+        if (wanted.suite, wanted.name) != (given.suite, given.name):
+            raise InputError(f"This environment is that of {given.name}, and the row is {wanted.name}.")
+        return env._call(env._session.verdict)
+
+    def _choose_to_skip(self, error: InputError) -> None:
+        question = (
+            f"Docker is not in use, so the Dockerfile in {self.path} is not used. Go on without it? [y/N] "
+        )
+        if not (sys.stdin and sys.stdin.isatty() and input(question).strip().lower() in ("y", "yes")):
+            raise InputError(f"{error} In Python, that is options={{{SKIP_DOCKERFILE!r}: True}}.") from None
+        self._skips_dockerfile = True
+
+
+def _close(stack: ExitStack, loop: threading.Thread) -> None:
+    if threading.current_thread() is loop:  # the garbage collector runs anywhere, and this waits for the loop
+        threading.Thread(target=stack.close).start()
+    else:
+        stack.close()
+
+
+def _note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
