@@ -21,6 +21,10 @@ _DRIVERS = {
     "builtin": "drivers.agents.builtin.agent:Builtin",
     "oracle": "drivers.agents.baselines:Oracle",
     "noop": "drivers.agents.baselines:Noop",
+    "claude-code": "drivers.agents.cli.claude:ClaudeCode",
+    "codex": "drivers.agents.cli.codex:Codex",
+    "openhands": "drivers.agents.cli.openhands:OpenHands",
+    "acp": "drivers.agents.cli.acp:Acp",
 }
 
 
@@ -48,6 +52,8 @@ def resolve_system(name: str) -> SystemSpec:
             f"{path}, field driver: there is no {driver!r}. {userfiles.suggest(driver, _DRIVERS)}"
         )
     settings = userfiles.convert(roster.settings, _driver(driver)[1], f"{path}, table settings")
+    if hasattr(settings, "anchored"):  # it holds paths, which are relative to the roster
+        settings = settings.anchored(path.absolute().parent)
     return SystemSpec(path.stem.lower(), driver, msgspec.to_builtins(settings), roster.description)
 
 

@@ -1,0 +1,1 @@
+"""Files that run in the sandbox, on the agent's own Python."""

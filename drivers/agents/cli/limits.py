@@ -1,0 +1,69 @@
+"""A CLI's steps and time, counted outside it."""
+
+import time
+from typing import TypeVar
+
+import anyio
+
+from bus.bus import Sink
+from bus.errors import FixloopError
+from bus.events import CallFinished, CallStarted, Event
+from bus.meter import Call
+from drivers.gateway.throttle import Waits
+
+E = TypeVar("E", bound=Event)
+
+
+class OutOfSteps(FixloopError):
+    """Stops a pass as a spent budget would, but ends as `step_limit` and never leaves the driver."""
+
+
+class Allowance:
+    """The sink of a pass's calls. A call is logged before it is sent, so here one too many is stopped.
+
+    The clock starts with the first call: how long a CLI takes to load says more about the machine.
+    """
+
+    def __init__(self, sink: Sink, steps: int, earlier: list[Call], seconds: float) -> None:
+        self.blobs, self.state = sink.blobs, sink.state
+        self.calls: list[Call] = []
+        self.waits = Waits()
+        self._sink = sink
+        self._steps = steps - sum(map(_answered, earlier))
+        self._before = seconds
+        self._began: float | None = None
+        self._stopped: float | None = None
+        self._finished = anyio.Event()
+
+    def now(self) -> float:
+        """A clock that stands still while a call waits for the provider or in a queue."""
+        return time.monotonic() - self.waits.seconds
+
+    @property
+    def seconds(self) -> float:
+        return self._before + (0 if self._began is None else (self._stopped or self.now()) - self._began)
+
+    def stop_clock(self) -> None:
+        self._stopped = self._stopped or self.now()
+
+    def publish(self, event: E, cause: Event | None = None) -> E:
+        if isinstance(event, CallStarted):
+            if sum(call.finished is None or _answered(call) for call in self.calls) >= self._steps:
+                raise OutOfSteps
+            self._began = self._began or self.now()
+        event = self._sink.publish(event, cause)
+        if isinstance(event, CallStarted):
+            self.calls.append(self.state.calls[event.seq])
+        elif isinstance(event, CallFinished):
+            self._finished.set()
+            self._finished = anyio.Event()
+        return event
+
+    async def settled(self) -> None:
+        """Wait until no call is in flight."""
+        while any(call.finished is None for call in self.calls):
+            await self._finished.wait()
+
+
+def _answered(call: Call) -> bool:
+    return call.finished is not None and call.finished.reply is not None
