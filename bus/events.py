@@ -10,7 +10,7 @@ import msgspec
 from bus.message import ToolCall, ToolResult
 from bus.settings import FeedbackMode, RunSettings, SandboxInfo
 from bus.task import Task
-from bus.usage import Lane, Price, Usage, Wire
+from bus.usage import Lane, ModelSpec, Price, Usage, Wire
 from bus.verdict import Finding, Hint, RootCause, Verdict
 
 FORMAT = 1
@@ -39,6 +39,7 @@ class RunStarted(Event, frozen=True):
     sandbox: SandboxInfo
     job: str | None = None
     browser: str | None = None
+    replay: str | None = None  # the run whose logged answers stand in for the models
 
 
 class Resumed(Event, frozen=True):
@@ -47,6 +48,13 @@ class Resumed(Event, frozen=True):
     version: str
     sandbox: SandboxInfo | None = None
     settings: RunSettings | None = None  # if the user gave a new budget or address
+
+
+class Forked(Event, frozen=True):
+    """All before this is a copy from the parent, and was paid for there."""
+
+    parent: str
+    at: int
 
 
 class RunEnded(Event, frozen=True):
@@ -174,6 +182,14 @@ class Audited(Event, frozen=True):
     error: str | None = None
 
 
+class Rescored(Event, frozen=True):
+    """The same snapshots judged by other checks. The verdicts that steered the run stay as they are."""
+
+    task: Task
+    cards: tuple[Scorecard, ...]
+    judges: dict[str, ModelSpec] = {}
+
+
 # Model calls
 
 
@@ -225,7 +241,9 @@ LoopEvent = Brief | Feedback | Submission | PassFailed | Scorecard | Hints | Loo
 AnyEvent = (
     RunStarted
     | Resumed
+    | Forked
     | RunEnded
+    | Rescored
     | LoopEvent
     | PassStarted
     | SessionOpened

@@ -33,6 +33,9 @@ class Plan(Value, frozen=True):
     capacity: Capacity = Capacity()
     retries: int = 2
     provider: str | None = None  # the one that --api-key and --base-url are for
+    sources: tuple[str, ...] = ()  # each task's folder, relative to the results, for `rescore`
+    task_options: dict[str, str] = {}
+    replay: str | None = None
 
 
 class JobStarted(Event, frozen=True):

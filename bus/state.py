@@ -1,6 +1,6 @@
 """What is true of a run, folded from its events."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -39,7 +39,10 @@ class RunState:
     audit: ev.Audited | None = None
     ended: ev.RunEnded | None = None
     resumes: list[ev.Resumed] = field(default_factory=list)
+    forked: ev.Forked | None = None
+    rescores: list[ev.Rescored] = field(default_factory=list)
     calls: dict[int, Call] = field(default_factory=dict)
+    inherited: list[Call] = field(default_factory=list)  # a fork's ancestors made these; `calls` are its own
     # Work that is done, by its key, so that it is not done again.
     answers: dict[str, ev.CallFinished] = field(default_factory=dict)
     tools: dict[str, ev.ToolStarted | ev.ToolFinished] = field(default_factory=dict)
@@ -79,6 +82,22 @@ class RunState:
     def scorecards(self) -> list[ev.Scorecard]:
         return [iteration.scorecard for iteration in self.iterations.values() if iteration.scorecard]
 
+    def rescored(self, position: int = -1) -> "RunState":
+        """This run as a rescoring saw it: the same work and calls, with that task and those verdicts."""
+        rescore = self.rescores[position]
+        cards = {card.iteration: card for card in rescore.cards}
+        iterations = {
+            number: replace(
+                it, scorecard=card, verdicts={v.requirement: v for v in card.verdicts + card.held_out}
+            )
+            if (card := cards.get(number))
+            else it
+            for number, it in self.iterations.items()
+        }
+        settings = msgspec.structs.replace(self.settings, models=self.settings.models | rescore.judges)
+        started = msgspec.structs.replace(self.start, task=rescore.task, settings=settings)
+        return replace(self, started=started, iterations=iterations, rescores=[])
+
     def fold(self, event: ev.Event, log: Path) -> None:
         """`apply` for an event from a file, which may refer to something that is not there."""
         try:
@@ -115,6 +134,12 @@ class RunState:
                 self._resume(event)
             case ev.LoopClosed():
                 self.closed = event
+            case ev.Forked():
+                self._cut_off_calls()
+                self.inherited += self.calls.values()
+                self.forked, self.calls, self.resumes = event, {}, []
+            case ev.Rescored():
+                self.rescores.append(event)
             case ev.Reviewed():
                 self.review = event
             case ev.Audited():
@@ -149,7 +174,8 @@ class RunState:
 
     def _resume(self, event: ev.Resumed) -> None:
         self._cut_off_calls()
-        self.resumes.append(event)
+        if self.forked is None or event.seq > self.forked.seq + 1:  # or it is the fork's first start
+            self.resumes.append(event)
         if event.settings is not None:
             self.started = msgspec.structs.replace(self.start, settings=event.settings)
         if self.ended and self.ended.status == "harness_error" and isinstance(self.head, ev.Hints):

@@ -45,6 +45,7 @@ class ModelSpec(Value, frozen=True):
     price: Price | None = None  # overrides the price list
     max_output_tokens: int | None = None
     options: dict[str, Any] = {}  # added to our own roles' requests, such as temperature
+    moved: bool = False  # its address is from --base-url, not from a roster
     subscription: bool = False
     scripted: bool = False  # not a model at all; every report says so
 

@@ -10,6 +10,7 @@ import anyio
 from bus.bus import Bus
 from bus.errors import DiskFull, HarnessError, ProviderRefused, ungrouped
 from bus.events import Judged, Scorecard, Submission
+from bus.task import Task
 from bus.verdict import Evidence, Observation, Verdict
 from drivers.formats.protocol import Scorer, ScoreRequest
 from drivers.models.protocol import Model
@@ -34,15 +35,16 @@ async def judge(bus: Bus, bench: Bench) -> None:
         if kept:
             bus.publish(Judged(submission.iteration, kept), submission)
         seconds = await _score_the_rest(bus, bench, submission)
-        found, requirements = bus.state.iterations[submission.iteration].verdicts, bus.state.task.requirements
-        card = Scorecard(
-            submission.iteration,
-            verdicts=tuple(found[each.id] for each in requirements if not each.held_out),
-            held_out=tuple(found[each.id] for each in requirements if each.held_out),
-            seconds=round(seconds, 3),
-            unchanged=bool(kept),
-        )
-        bus.publish(card, submission)
+        found = bus.state.iterations[submission.iteration].verdicts
+        bus.publish(scorecard(bus.state.task, submission.iteration, found, seconds, bool(kept)), submission)
+
+
+def scorecard(
+    task: Task, iteration: int, found: Mapping[str, Verdict], seconds: float, unchanged: bool
+) -> Scorecard:
+    shown = tuple(found[each.id] for each in task.requirements if not each.held_out)
+    held_out = tuple(found[each.id] for each in task.requirements if each.held_out)
+    return Scorecard(iteration, shown, held_out, round(seconds, 3), unchanged)
 
 
 def _earlier_verdicts(bus: Bus, submission: Submission) -> tuple[Verdict, ...]:

@@ -133,7 +133,15 @@ class Job:
                 return Resumed(VERSION, sandbox, settings if settings != state.settings else None)
             browser = services.browser_version if task.needs.browser else None
             return RunStarted(
-                FORMAT, planned.run_id, VERSION, task, settings, sandbox, self._plan.job_id, browser
+                FORMAT,
+                planned.run_id,
+                VERSION,
+                task,
+                settings,
+                sandbox,
+                self._plan.job_id,
+                browser,
+                self._plan.replay,
             )
 
         return opening, equipment
@@ -142,7 +150,9 @@ class Job:
         while True:
             await anyio.sleep(CANCEL_POLL_SECONDS)
             if self._folder.cancel.is_dir():
-                self._cancelled = set(os.listdir(self._folder.cancel))
+                for name in set(os.listdir(self._folder.cancel)) - self._cancelled:
+                    self._observer.note(f"Cancelling {name}, as another terminal asked.")
+                    self._cancelled.add(name)
             if CANCEL_ALL in self._cancelled:
                 self._stopper.stop(_CANCELLED)
             for run_id in self._cancelled & self._in_flight.keys():

@@ -10,7 +10,7 @@ import anyio
 import msgspec
 from msgspec.structs import replace
 
-from bus.disk import force, room_for
+from bus.disk import force
 from bus.errors import DiskFull, EmptyLog, InputError, RunBusy
 from bus.events import FORMAT
 from bus.job import Capacity, JobEnded, JobResumed, JobStarted, Plan
@@ -89,7 +89,7 @@ async def _resume_job(
 ) -> JobResult:
     with ExitStack() as stack:
         log = stack.enter_context(closing(LogWriter(stored.folder.log))) if stored.logged else None
-        plan = _changed((fold_plan(log.recover()) if log else None) or stored.plan, changes)
+        plan = changed_plan((fold_plan(log.recover()) if log else None) or stored.plan, changes)
         stored = StoredJob(stored.folder, plan, stored.runs, stored.chosen, stored.logged)
         operator.observer.planned(
             replace(plan, runs=tuple(r for r in plan.runs if r.run_id in stored.chosen))
@@ -189,23 +189,13 @@ async def _services(
 
 
 def _freeze_tasks(planned: Planned, folder: JobFolder) -> None:
-    try:
-        with room_for(folder.root):
-            folder.root.mkdir(parents=True)
-            (folder.root.parent / ".gitignore").write_text("*\n")
-            ignore = folder.results / ".gitignore"
-            if not ignore.exists():
-                ignore.write_text("/*/*/private/\n")
-    except OSError as error:
-        raise InputError(
-            f"Results cannot go in {folder.results}: {error.strerror}. Choose another --out."
-        ) from error
+    folder.create()
     copies: dict[Path, Path] = {}
     for position, task in enumerate(planned.tasks):
         freeze(task, folder.task(position), copies)
 
 
-def _changed(plan: Plan, changes: Changes) -> Plan:
+def changed_plan(plan: Plan, changes: Changes) -> Plan:
     budgets = budgets_of(changes.budgets, changes.max_cost)
     job_budget = _over(plan.budget, budgets.pop("job", Budget()))
 
@@ -215,7 +205,7 @@ def _changed(plan: Plan, changes: Changes) -> Plan:
         for role, model in models.items():
             if changes.base_url and model.provider == plan.provider:
                 moved = resolve_model(f"{model.provider}/{model.id}", base_url=changes.base_url)
-                models[role] = replace(model, base_url=moved.base_url, key_required=moved.key_required)
+                models[role] = replace(model, base_url=moved.base_url, key_required=False, moved=True)
         changed = replace(settings, budgets=settings.budgets | merged, models=models)
         check_prices(changed, job_budget)
         return changed

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bus.disk import room_for
 from bus.errors import InputError
 from bus.job import PlannedRun
 from bus.task import Task
@@ -29,6 +30,7 @@ class RunFolder:
       report-iter-NN.{json,md}             │
       verdicts-NN.json, hints-NN.json      │ views, which the log can make again
       conversations/{lane}-NN.jsonl        │
+      rescore-NN/verdicts-NN.json          │
       images/iter-NN/                      ┘
       apps/iter-NN/                        what was submitted
       private/                             never committed or published
@@ -73,8 +75,8 @@ class RunFolder:
     def report(self, suffix: str = "json", iteration: int | None = None) -> Path:
         return self.root / (f"report-iter-{iteration:02}.{suffix}" if iteration else f"report.{suffix}")
 
-    def verdicts(self, iteration: int) -> Path:
-        return self.root / f"verdicts-{iteration:02}.json"
+    def verdicts(self, iteration: int, rescore: int | None = None) -> Path:
+        return self.root / (f"rescore-{rescore:02}" if rescore else "") / f"verdicts-{iteration:02}.json"
 
     def hints(self, iteration: int) -> Path:
         return self.root / f"hints-{iteration:02}.json"
@@ -109,6 +111,19 @@ class JobFolder:
         logs = sorted((results / ".jobs").glob("*/job.jsonl"))
         return [cls(log.parent) for log in logs if log.stat().st_size]
 
+    def create(self) -> None:
+        """With the rules that keep what is private out of git."""
+        try:
+            with room_for(self.root):
+                self.root.mkdir(parents=True)
+                (self.root.parent / ".gitignore").write_text("*\n")
+                if not (ignore := self.results / ".gitignore").exists():
+                    ignore.write_text("/*/*/private/\n")
+        except OSError as error:
+            raise InputError(
+                f"Results cannot go in {self.results}: {error.strerror}. Choose another --out."
+            ) from error
+
     @property
     def log(self) -> Path:
         return self.root / "job.jsonl"
@@ -142,6 +157,14 @@ class Assignment:
 
     run: PlannedRun
     folder: RunFolder
+
+
+def some_runs(path: Path) -> list[RunFolder]:
+    if not (runs := list(find_runs(path))):
+        raise InputError(
+            f"There is no run in {path}. Give the folder of a run, or the --out folder of a job."
+        )
+    return runs
 
 
 def find_runs(path: Path) -> Iterator[RunFolder]:

@@ -2,10 +2,12 @@
 
 import itertools
 import math
+import os
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -19,7 +21,8 @@ from drivers.agents.roster import make_agent, resolve_system
 from drivers.formats.protocol import LoadedTask
 from drivers.formats.registry import format_named
 from drivers.gateway.budget import require_price
-from drivers.models.roster import resolve_model
+from drivers.gateway.subscription import on_subscription
+from drivers.models.roster import provider_of, resolve_model
 from drivers.userfiles import suggest
 from runtime.spec import JobSpec
 from runtime.tasks import configure, load_tasks, select
@@ -52,7 +55,7 @@ def make_plan(spec: JobSpec, tasks: Sequence[LoadedTask] | None = None) -> Plann
 
     if (count := len(tasks) * len(settings) * spec.repeats) > MAX_RUNS:
         raise InputError(f"That is {count:,} runs, and a job holds at most {MAX_RUNS:,}. Split it.")
-    job_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
+    job_id = new_job_id()
     # Repeats go last and variants first, so that a job that is stopped early is still balanced.
     cells = itertools.product(range(1, spec.repeats + 1), range(len(tasks)), range(len(settings)))
     runs = tuple(
@@ -60,9 +63,29 @@ def make_plan(spec: JobSpec, tasks: Sequence[LoadedTask] | None = None) -> Plann
         for n, (repeat, task, variant) in enumerate(cells, 1)
     )
     capacity = Capacity(spec.max_workers, spec.max_sandboxes, spec.max_judges, spec.max_pages, spec.max_calls)
+    results = Path(spec.out).expanduser().resolve()
+    places = {
+        folder: os.path.relpath(folder.resolve(), results) for folder in {each.folder for each in tasks}
+    }
+    sources = tuple(places[each.folder] for each in tasks)
     described = tuple(each.task for each in tasks)
-    plan = Plan(job_id, described, tuple(settings), runs, job_budget, capacity, spec.retries, models.provider)
+    plan = Plan(
+        job_id,
+        described,
+        tuple(settings),
+        runs,
+        job_budget,
+        capacity,
+        spec.retries,
+        models.provider,
+        sources,
+        spelt,
+    )
     return Planned(plan, tasks)
+
+
+def new_job_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
 
 
 def budgets_of(given: Mapping[str, Budget], max_cost: float | None) -> dict[str, Budget]:
@@ -97,7 +120,7 @@ class _Models:
     def __init__(self, spec: JobSpec) -> None:
         self._spec = spec
         named = spec.system_models or list(spec.judge_models.values()) or [spec.authoring_model]
-        self.providers = {resolve_model(name, base_url=spec.base_url).provider for name in named}
+        self.providers = {provider_of(name) for name in named}
         if len(self.providers) > 1 and spec.base_url:
             raise InputError(
                 "--base-url is for one provider, and these models have several. "
@@ -131,7 +154,7 @@ def _variants(
             budgets=budgets,
         )
         if not abilities.needs_model:
-            yield base
+            yield _paid(spec, abilities, base)
             continue
         if not spec.system_models:
             raise InputError(
@@ -139,19 +162,31 @@ def _variants(
                 "or try `fixloop demo`, which needs no key."
             )
         for name, feedback in itertools.product(spec.system_models, spec.feedback or ["hints"]):
-            called = {"system": _for_system(system, abilities, models.resolve(name)), **judges}
+            called = {"system": model_for_system(system, abilities, models.resolve(name)), **judges}
             if feedback == "hints" and spec.max_iterations > 1:
                 called["qa"] = models.resolve(spec.authoring_model)
             if spec.review:
                 called["reviewer"] = called["auditor"] = models.resolve(
                     spec.review_model or spec.authoring_model
                 )
-            yield replace(
+            variant = replace(
                 base, models=called, feedback=feedback, max_iterations=spec.max_iterations, fresh=spec.fresh
             )
+            yield _paid(spec, abilities, variant)
 
 
-def _for_system(system: SystemSpec, abilities: AgentAbilities, model: ModelSpec) -> ModelSpec:
+def _paid(spec: JobSpec, abilities: AgentAbilities, settings: RunSettings) -> RunSettings:
+    """A subscription pays for every role but a system that cannot use one."""
+    if not spec.subscription:
+        return settings
+    models = {
+        role: on_subscription(model, role) if role != "system" or abilities.subscription else model
+        for role, model in settings.models.items()
+    }
+    return replace(settings, models=models)
+
+
+def model_for_system(system: SystemSpec, abilities: AgentAbilities, model: ModelSpec) -> ModelSpec:
     # OpenAI's two protocols share an address, so a model that speaks one may speak the other.
     spoken = {"messages"} if model.wire == "messages" else {"chat", "responses"}
     if spoken.isdisjoint(abilities.wires):

@@ -18,7 +18,7 @@ from drivers.sandbox.choose import open_driver
 from drivers.sandbox.protocol import Progress
 from drivers.web.browser import Browser
 from drivers.workspace.tree import TooLarge, Tree, remove
-from roles.judge import score
+from roles.judge import score, scorecard
 from runtime.layout import safe_name
 from runtime.needs import check_needs
 from runtime.tasks import configure, load_tasks, locate, select
@@ -75,10 +75,8 @@ async def score_app(dataset: str | Path, app: str | Path, options: ScoreOptions,
         images = _save_images(list(found.values()), blobs, options.images) if options.images else ()
     finally:
         remove(scratch)
-    shown, held = (
-        [found[each.id] for each in task.requirements if each.held_out is out] for out in (False, True)
-    )
-    return Score(task, tuple(shown), tuple(held), images)
+    card = scorecard(task, 1, found, 0.0, False)
+    return Score(task, card.verdicts, card.held_out, images)
 
 
 def _one_task(dataset: str, options: ScoreOptions) -> LoadedTask:

@@ -16,6 +16,7 @@ from drivers.agents.roster import make_agent
 from drivers.formats.protocol import Tools
 from drivers.gateway.gateway import Gateway
 from drivers.gateway.keys import Keys
+from drivers.gateway.subscription import goes_through_cli, require_claude_cli
 from drivers.sandbox.choose import open_driver
 from drivers.sandbox.protocol import Progress, SandboxDriver
 from drivers.web.browser import Browser
@@ -64,7 +65,10 @@ def keys_for(plan: Plan, api_key: str | None) -> Keys:
             try:
                 keys.for_model(model)
             except InputError as error:
-                raise InputError(f"{error} {_OTHER_WAYS.get(role, '')}".strip()) from error
+                way_out = _OTHER_WAYS.get(role, "")
+                if not model.subscription and any(each.subscription for each in settings.models.values()):
+                    way_out += " A subscription pays for Anthropic's models, and for no system but Claude Code."
+                raise InputError(f"{error} {way_out.strip()}".strip()) from error
     return keys
 
 
@@ -72,6 +76,8 @@ def keys_for(plan: Plan, api_key: str | None) -> Keys:
 async def open_services(
     tasks: Sequence[Task], settings: Sequence[RunSettings], capacity: Capacity, keys: Keys, progress: Progress
 ) -> AsyncIterator[Services]:
+    if any(goes_through_cli(model) for each in settings for model in each.models.values()):
+        await anyio.to_thread.run_sync(require_claude_cli)
     with ungrouped():
         async with AsyncExitStack() as stack:
             sandboxes = await stack.enter_async_context(open_driver(settings[0].sandbox, progress))

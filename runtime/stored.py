@@ -37,6 +37,10 @@ def fold_plan(events: Iterable[Event]) -> Plan | None:
     return plan
 
 
+def read_plan(folder: JobFolder) -> Plan | None:
+    return fold_plan(LogReader(folder.log).read()) if folder.log.is_file() else None
+
+
 def assignments(plan: Plan, folder: JobFolder) -> list[Assignment]:
     return [Assignment(run, folder.run(plan.tasks[run.task], run.run_id)) for run in plan.runs]
 
@@ -76,7 +80,7 @@ def _attach(
             continue
         folder = JobFolder.of(run.results, start.job or start.run_id)
         if folder not in jobs:
-            jobs[folder] = job = _read(folder, damaged) if folder.log.is_file() else None
+            jobs[folder] = job = _read(folder, damaged)
             homes |= {each.folder: job for each in job.runs} if job else {}
         if run in homes:
             homes[run].chosen.add(start.run_id)
@@ -86,7 +90,7 @@ def _attach(
 
 def _read(folder: JobFolder, damaged: list[str]) -> StoredJob | None:
     try:
-        plan = fold_plan(LogReader(folder.log).read())
+        plan = read_plan(folder)
     except InputError as error:
         damaged.append(str(error))
         return None

@@ -27,6 +27,10 @@ def pretty(value: object) -> bytes:
     return msgspec.json.format(to_json(value), indent=2) + b"\n"
 
 
+def _sheet(card: Scorecard) -> bytes:
+    return pretty({"iteration": card.iteration, **score_sheet(card.verdicts, card.held_out)})
+
+
 class Views:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
@@ -81,6 +85,8 @@ class Views:
         images: dict[Path, str] = {}
         for number in changed:
             files |= self._iteration_files(bus.state, bus.state.iterations[number], images)
+        for count, rescore in enumerate(bus.state.rescores if final else (), 1):
+            files |= {self._folder.verdicts(card.iteration, count): _sheet(card) for card in rescore.cards}
         files |= self._reports(bus.state, None)
 
         def write() -> None:
@@ -96,8 +102,7 @@ class Views:
     def _iteration_files(self, state: RunState, it: Iteration, images: dict[Path, str]) -> dict[Path, bytes]:
         files = self._reports(state, it.number)
         if card := it.scorecard:
-            sheet = {"iteration": it.number, **score_sheet(card.verdicts, card.held_out)}
-            files[self._folder.verdicts(it.number)] = pretty(sheet)
+            files[self._folder.verdicts(it.number)] = _sheet(card)
             for verdict in (*card.verdicts, *card.held_out):
                 for name, blob in verdict.evidence.images.items():
                     images[self._folder.image(it.number, verdict.requirement, name)] = blob

@@ -50,6 +50,11 @@ def resolve_model(name: str, *, base_url: str | None = None) -> ModelSpec:
     return _spec(name, roster.models.get(name.lower()) or _by_id(name, roster), roster, base_url)
 
 
+def provider_of(name: str) -> str:
+    roster = _read_all()
+    return (roster.models.get(name.strip().lower()) or _by_id(name.strip(), roster)).provider
+
+
 def list_models() -> list[ModelSpec]:
     """Every alias that needs no base URL to be given."""
     roster = _read_all()
@@ -89,6 +94,7 @@ def _spec(name: str, model: _Model, roster: _File, base_url: str | None) -> Mode
         base_url=url,
         key_env=settings.key_env,
         key_required=base_url is None and settings.key_env is not None and settings.key_required is not False,
+        moved=base_url is not None,
         price=settings.price,
         max_output_tokens=settings.max_output_tokens,
         options=settings.options or {},

@@ -9,15 +9,18 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import anyio
 
 from bus.errors import ungrouped
-from bus.job import PlannedRun
+from bus.job import Capacity, PlannedRun
+from bus.usage import Budget
+from drivers.userfiles import convert
 from fixloop.cli import FAULT, INTERRUPTED
-from fixloop.cli.options import nearby, note, show, show_json, show_table
+from fixloop.cli.options import CAPACITIES, nearby, note, parse_budgets, show, show_json, show_table
 from runtime.job import JobResult
-from runtime.launch import Operator
+from runtime.launch import Changes, Operator
 from runtime.layout import RunFolder
 from runtime.observer import Observer, Observers, RunResult
 from runtime.progress.lines import Lines
@@ -36,6 +39,13 @@ class Console:
     api_key: str | None = None
     as_json: bool = False
     metrics: str | None = None
+
+
+def changes_from(flags: dict[str, Any]) -> Changes:
+    """Take out the flags of `options.operating`, and --base-url."""
+    budgets = convert(parse_budgets(flags.pop("budget")), dict[str, Budget], "--budget")
+    capacity = Capacity(*(flags.pop(f"max_{name}") for name in CAPACITIES))
+    return Changes(flags.pop("max_cost"), budgets, capacity, flags.pop("base_url"))
 
 
 def operate(work: Work, path: Path, console: Console) -> int:

@@ -39,6 +39,18 @@ class IterationReport(Value, frozen=True):
     judge_seconds: float
     lanes: dict[Lane, Totals]
     roles: dict[str, Totals]
+    inherited: bool  # a fork's parent did this iteration, and paid for it
+
+
+class Parent(Value, frozen=True):
+    run_id: str
+    at: int
+
+
+class RescoreReport(Value, frozen=True):
+    task_digest: str
+    locked: bool
+    iterations: list[IterationReport]
 
 
 class ModelReport(Value, frozen=True):
@@ -89,6 +101,10 @@ class Report(Value, frozen=True):
     lanes: dict[Lane, Totals]
     roles: dict[str, Totals]
     total: Totals
+    inherited: Totals | None  # a fork's lanes, roles and total are only its own spending
+    parent: Parent | None
+    replay: str | None
+    rescores: list[RescoreReport]
     waste: list[WastedCall]
     review: ReviewReport | None
     audit: AuditReport | None
@@ -146,10 +162,14 @@ def build_report(state: RunState, upto: int | None = None) -> Report:
         status=ended.status if ended else "running",
         reason=ended.reason if ended else "",
         fault=state.ended.fault if state.ended and upto is None else None,
-        iterations=_iterations(iterations, calls),
+        iterations=_iterations(state, iterations),
         lanes=_by_lane(calls),
         roles=_by_role(calls),
         total=Totals.of(calls),
+        inherited=Totals.of(state.inherited) if state.forked else None,
+        parent=Parent(state.forked.parent, state.forked.at) if state.forked else None,
+        replay=start.replay,
+        rescores=[] if upto else [_rescore(state.rescored(n)) for n in range(len(state.rescores))],
         waste=[WastedCall(call.id, call.lane, call.role, call.iteration) for call in calls if call.cut_off],
         review=ReviewReport(review.account, review.root_causes, review.error) if review else None,
         audit=AuditReport(audit.findings, audit.error) if audit else None,
@@ -180,7 +200,14 @@ def build_report(state: RunState, upto: int | None = None) -> Report:
     )
 
 
-def _iterations(iterations: Sequence[Iteration], calls: Sequence[Call]) -> list[IterationReport]:
+def _rescore(state: RunState) -> RescoreReport:
+    return RescoreReport(
+        state.task.digest, state.task.locked, _iterations(state, list(state.iterations.values()))
+    )
+
+
+def _iterations(state: RunState, iterations: Sequence[Iteration]) -> list[IterationReport]:
+    calls = [*state.inherited, *state.calls.values()]
     reports = []
     passed: dict[str, bool] = {}  # at each requirement's last verdict that was not an error
     for it in iterations:
@@ -205,6 +232,7 @@ def _iterations(iterations: Sequence[Iteration], calls: Sequence[Call]) -> list[
                 judge_seconds=it.scorecard.seconds,
                 lanes=_by_lane(own),
                 roles=_by_role(own),
+                inherited=state.forked is not None and it.number <= state.forked.at,
             )
         )
     return reports

@@ -35,7 +35,8 @@ class PlainFormat:
         data = (path / "plain.json").read_bytes()
         plain = json.loads(data)
         requirements = tuple(
-            Requirement(name, f"{name}.txt holds its number.", name in plain["held_out"]) for name in plain["wanted"]
+            Requirement(name, f"{name}.txt holds its number.", name in plain["held_out"])
+            for name in plain["wanted"]
         )
         task = Task(path.name, self.name, PublicTask(PROMPT), requirements, hashlib.sha256(data).hexdigest())
         return [LoadedTask(task, path, {"plain.json": path / "plain.json"})]

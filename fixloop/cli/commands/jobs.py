@@ -27,15 +27,10 @@ def resume(*, path: Path, api_key: str | None, as_json: bool, metrics: str | Non
     """
     from functools import partial
 
-    from bus.job import Capacity
-    from bus.usage import Budget
-    from drivers.userfiles import convert
-    from fixloop.cli.operate import Console, operate
+    from fixloop.cli.operate import Console, changes_from, operate
     from runtime import launch
 
-    budgets = convert(options.parse_budgets(flags["budget"]), dict[str, Budget], "--budget")
-    capacity = Capacity(*(flags[f"max_{name}"] for name in options.CAPACITIES))
-    changes = launch.Changes(flags["max_cost"], budgets, capacity, flags["base_url"])
+    changes = changes_from(flags)
     return operate(partial(launch.resume, path, changes), path, Console(api_key, as_json, metrics))
 
 

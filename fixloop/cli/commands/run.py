@@ -48,6 +48,7 @@ _TABLES = {
 )
 @click.option("--command-seconds", type=AMOUNT, metavar="S", help="Time for one command. [default: 600]")
 @options.provider
+@click.option("--subscription", is_flag=True, help="Pay with your Claude subscription, not an API key.")
 @options.sandbox
 @click.option("--network", type=NETWORK, help="What sandboxes can reach. [default: none]")
 @click.option("--scoring-network", type=NETWORK, help="The same, while scoring. [default: as --network]")

@@ -1,0 +1,168 @@
+"""Judging a run's stored snapshots again, with checks that have changed."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+
+import anyio
+
+from bus.bus import Bus
+from bus.errors import InputError, ungrouped
+from bus.events import Rescored, Scorecard, Submission
+from bus.state import RunState
+from bus.usage import ModelSpec
+from bus.verdict import Verdict
+from drivers.formats.protocol import LoadedTask, ScoreRequest, Tools
+from drivers.formats.registry import format_named
+from drivers.gateway.gateway import Account, Gateway
+from drivers.gateway.keys import Keys
+from drivers.models.roster import resolve_model
+from drivers.sandbox.choose import open_driver
+from drivers.sandbox.protocol import Progress
+from drivers.web.browser import Browser
+from drivers.workspace.tree import remove
+from roles.judge import score, scorecard
+from runtime.layout import JobFolder, RunFolder, some_runs
+from runtime.needs import check_needs
+from runtime.report.build import Report, build_report
+from runtime.services import cores
+from runtime.stored import read_plan
+from runtime.tasks import configure, load_folder, locate
+from runtime.views import Views
+
+
+@dataclass(frozen=True)
+class RescoreOptions:
+    dataset: str | None = None  # by default, where the job found the task
+    task_options: Mapping[str, str] = field(default_factory=dict)
+    judge_model: str | None = None  # by default, the run's own judges
+    base_url: str | None = None
+    api_key: str | None = None
+    sandbox: str | None = None
+
+
+@dataclass(frozen=True)
+class _Order:
+    folder: RunFolder
+    task: LoadedTask
+    judges: dict[str, ModelSpec]
+    sandbox: str
+
+
+async def rescore(path: Path, options: RescoreOptions, progress: Progress) -> list[Report]:
+    """The report of each finished run at `path`, whose `rescores` now end with this one."""
+    orders = await anyio.to_thread.run_sync(_orders, path, options, progress)
+    providers = {judge.provider for order in orders for judge in order.judges.values()}
+    if options.api_key and len(providers) > 1:
+        raise InputError("--api-key is for one provider, and these judges have several. Set their variables.")
+    keys = Keys(dict.fromkeys(providers, options.api_key) if options.api_key else {})
+    for order in orders:
+        for judge in order.judges.values():
+            keys.for_model(judge)
+    reports: dict[RunFolder, Report] = {}
+    with ungrouped():
+        async with (
+            open_driver(orders[0].sandbox, progress) as sandboxes,
+            Browser() as browser,
+            Gateway(keys, None, progress) as gateway,
+        ):
+            tools = Tools(sandboxes, browser, progress=progress)
+            await check_needs([order.task.task for order in orders], tools)
+            queue = iter(orders)
+
+            async def work() -> None:
+                for order in queue:
+                    reports[order.folder] = await _rescore(order, tools, gateway)
+                    progress(f"Rescored {len(reports)} of {len(orders)}")
+
+            async with anyio.create_task_group() as workers:
+                for _ in range(cores()):
+                    workers.start_soon(work)
+    return [reports[order.folder] for order in orders]
+
+
+def _orders(path: Path, options: RescoreOptions, progress: Progress) -> list[_Order]:
+    load, plans = cache(load_folder), cache(read_plan)
+    orders, skipped = [], []
+    for run in some_runs(path):
+        try:
+            state = RunState.read(run.log)
+            if not (state.finished and state.scorecards):
+                raise InputError(f"{run.root} is not finished, or has no snapshot. Resume it first.")
+        except InputError as error:
+            skipped.append(str(error))
+            continue
+        name, plan = state.task.name, plans(JobFolder.of(run.results, state.start.job or "none"))
+        sources = (
+            {task.name: source for task, source in zip(plan.tasks, plan.sources, strict=False)}
+            if plan
+            else {}
+        )
+        if options.dataset:
+            source = locate(options.dataset)
+        elif not (name in sources and (source := run.results / sources[name]).exists()):
+            raise InputError(f"The dataset of {name} is not where the run found it. Give it with --dataset.")
+        if not (found := [task for task in load(source) if task.task.name == name]):
+            skipped.append(f"{source} has no task {name!r}, which {run.root.name} ran. Give its --dataset.")
+            continue
+        (task,) = configure(found[:1], {**(plan.task_options if plan else {}), **options.task_options})
+        judges = {role: _judge(role, state, options) for role in task.task.needs.judges}
+        orders.append(_Order(run, task, judges, options.sandbox or state.settings.sandbox))
+    if not orders:
+        raise InputError(skipped[0])
+    for reason in skipped:
+        progress(f"Skipped: {reason}")
+    return orders
+
+
+def _judge(role: str, state: RunState, options: RescoreOptions) -> ModelSpec:
+    if options.judge_model:
+        return resolve_model(options.judge_model, base_url=options.base_url)
+    if role not in state.settings.models:
+        raise InputError(f"These checks need a model as their {role}. Give --judge-model.")
+    return state.settings.models[role]
+
+
+async def _rescore(order: _Order, shared: Tools, gateway: Gateway) -> Report:
+    folder, views = order.folder, Views(order.folder)
+    with Bus(folder.log, folder.blobs, views.watch) as bus:
+        settings = bus.state.settings
+        network = settings.scoring_network
+        tools = Tools(shared.sandboxes, shared.browser, network, settings.allow_hosts, settings.limits)
+        judge = partial(_judge_again, bus, order, tools, gateway)
+        cards: list[Scorecard] = []
+        seen: dict[str, dict[str, Verdict]] = {}
+        try:
+            for submission in (it.submission for it in bus.state.iterations.values() if it.submission):
+                began, unchanged = time.monotonic(), submission.snapshot in seen
+                found = seen[submission.snapshot] = seen.get(submission.snapshot) or await judge(submission)
+                seconds = time.monotonic() - began
+                cards.append(scorecard(order.task.task, submission.iteration, found, seconds, unchanged))
+        finally:
+            remove(folder.judge)
+        bus.publish(Rescored(order.task.task, tuple(cards), order.judges))
+        await views.finish(bus)
+        return build_report(bus.state)
+
+
+async def _judge_again(
+    bus: Bus, order: _Order, tools: Tools, gateway: Gateway, submission: Submission
+) -> dict[str, Verdict]:
+    task, scratch = order.task.task, order.folder.judge
+    await anyio.to_thread.run_sync(order.folder.snapshots(bus.state.task).check_out, submission, scratch)
+    found: dict[str, Verdict] = {}
+
+    def report(verdicts: Sequence[Verdict]) -> None:
+        found.update({verdict.requirement: verdict for verdict in verdicts})
+
+    # Iteration 0: these calls are the run's to pay for, but no part of what any iteration cost.
+    judges = {
+        role: gateway.model(Account(bus, "harness", "rescore", 0, spec))
+        for role, spec in order.judges.items()
+    }
+    key = f"rescore/{len(bus.state.rescores)}/{task.digest}/{submission.iteration}"
+    request = ScoreRequest(scratch, task.requirements, report, bus.blobs, judges, key)
+    await score(format_named(task.format).scorer(order.task, tools), request)
+    return found
