@@ -110,7 +110,7 @@ async def test_when_the_sandbox_dies_the_agent_stops_spending(tmp_path):
     async def script(request):
         for child in Path("/proc/thread-self/children").read_text().split():
             if Path(f"/proc/{child}/comm").read_text() == "bwrap\n":
-                os.kill(int(child), signal.SIGKILL)
+                os.kill(int(Path(f"/proc/{child}/task/{child}/children").read_text()), signal.SIGKILL)
         await anyio.sleep_forever()
 
     run, requests = await run_loop(tmp_path, script)
