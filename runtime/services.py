@@ -67,7 +67,7 @@ def keys_for(plan: Plan, api_key: str | None) -> Keys:
             except InputError as error:
                 way_out = _OTHER_WAYS.get(role, "")
                 if not model.subscription and any(each.subscription for each in settings.models.values()):
-                    way_out += " A subscription pays for Anthropic's models, and for no system but Claude Code."
+                    way_out += " A subscription covers only Claude Code, and Claude in harness roles."
                 raise InputError(f"{error} {way_out.strip()}".strip()) from error
     return keys
 

@@ -13,6 +13,8 @@ from drivers.gateway.keys import Keys
 from drivers.gateway.metering import Metering
 from drivers.gateway.model import MeteredModel
 from drivers.gateway.refusals import Patience
+from drivers.gateway.subscription import goes_through_cli
+from drivers.gateway.subscription_cli import CliMetering
 from drivers.models.protocol import Model
 
 __all__ = ["Account", "Gateway", "Grant", "Patience"]
@@ -29,6 +31,7 @@ class Gateway:
         patience: Patience | None = None,
     ) -> None:
         self._metering = Metering(keys, max_calls, progress, patience or Patience())
+        self._through_cli = CliMetering(max_calls, progress, self._metering.patience)
 
     async def __aenter__(self) -> Self:
         return self
@@ -38,7 +41,7 @@ class Gateway:
             await self._metering.close()
 
     def model(self, account: Account) -> Model:
-        return MeteredModel(self._metering, account)
+        return MeteredModel(self._through_cli if goes_through_cli(account.model) else self._metering, account)
 
     @asynccontextmanager
     async def grant(self, account: Account) -> AsyncIterator[Grant]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
+import anyio
 import msgspec
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from bus.value import Value
 from drivers.agents.cli.agent import Cli
 from drivers.agents.cli.attempt import PATIENCE_MS, URL, Attempt, Report, crashed
 from drivers.agents.cli.install import ARCH, EXACT, ROOT, Install
+from drivers.agents.cli.limits import Allowance
 from drivers.agents.cli.plugins import Plugin, Seeded, seed
 from drivers.agents.protocol import AgentAbilities
 from drivers.models.wires.base import Json, mappings, string
@@ -32,6 +34,7 @@ _ENV = {
     "CLAUDE_CODE_MAX_RETRIES": "3",  # the gateway retries all but a stream that broke halfway
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     "CLAUDE_CODE_EAGER_FLUSH": "1",
+    "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": str(PATIENCE_MS),  # or it ends subagents after ten minutes
     "API_TIMEOUT_MS": str(PATIENCE_MS),
     "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS": str(PATIENCE_MS),
 }
@@ -40,12 +43,15 @@ _MODELS = (
     *(f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS", "FABLE")),
     *("ANTHROPIC_MODEL", "ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL"),
 )
+_IDLE_POLL = 0.5
 _TOO_LONG = re.compile(r"prompt is too long", re.IGNORECASE)
 
 
 class Settings(Value, frozen=True, forbid_unknown_fields=True):
     version: Annotated[str, msgspec.Meta(pattern=EXACT)] = "2.1.358"
     plugins: list[Plugin] = []
+    # After its last reply it waits for commands in the background. A build ends; a dev server never does.
+    background_seconds: Annotated[float, msgspec.Meta(ge=1)] = 60
     args: list[str] = []
     env: dict[str, str] = {}
 
@@ -119,7 +125,12 @@ class ClaudeCode(Cli):
         ]
         message = to_json({"type": "user", "message": {"role": "user", "content": content}})
         events = Events(self._plugins, attempt.opened, hooks_are_ours=attempt.session is None)
-        report = await attempt.run(command, env, message + b"\n", events)
+        report = None
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._end_when_idle, attempt.allowance, events, tasks.cancel_scope)
+            report = await attempt.run(command, env, message + b"\n", events)
+            tasks.cancel_scope.cancel()
+        report = report or events.report(0, "")
         if (
             attempt.session
             and "No conversation found" in (report.error or "")
@@ -127,6 +138,15 @@ class ClaudeCode(Cli):
         ):
             raise self.lost(attempt.session, "it found none")
         return report
+
+    async def _end_when_idle(self, allowance: Allowance, events: "Events", scope: anyio.CancelScope) -> None:
+        since = allowance.now()
+        while allowance.now() - since < self._settings.background_seconds:
+            await anyio.sleep(_IDLE_POLL)
+            if allowance.in_flight or not events.idle:
+                since = allowance.now()
+        allowance.stop_clock(since)
+        scope.cancel()
 
 
 class Events:
@@ -143,6 +163,13 @@ class Events:
         self._vets_hooks = bool(plugins) and hooks_are_ours
         self._begun = False
         self._result: Json | None = None
+        self._in_turn = True
+        self._delegating = False
+
+    @property
+    def idle(self) -> bool:
+        """Its turn is over, and nothing but shell commands is left in the background."""
+        return not (self._in_turn or self._delegating)
 
     def take(self, event: Json) -> None:
         match event:
@@ -154,7 +181,12 @@ class Events:
                 self._begun = True
                 self._opened(session, string(event.get("claude_code_version")) or None, self._loaded(event))
             case {"type": "result"}:
-                self._result = event
+                self._result, self._in_turn = event, False
+            case {"type": "assistant" | "user"} | {"type": "system", "subtype": "init"}:
+                self._in_turn = True
+            case {"type": "system", "subtype": "background_tasks_changed"}:
+                kinds = (task.get("task_type") for task in mappings(event.get("tasks")))
+                self._delegating = any(kind != "local_bash" for kind in kinds)
 
     def report(self, exit_code: int, noise: str) -> Report:
         if (result := self._result) is None:

@@ -41,10 +41,15 @@ class Allowance:
 
     @property
     def seconds(self) -> float:
-        return self._before + (0 if self._began is None else (self._stopped or self.now()) - self._began)
+        now = self._stopped or self.now()
+        return self._before + max(now - (self._began or now), 0)
 
-    def stop_clock(self) -> None:
-        self._stopped = self._stopped or self.now()
+    @property
+    def in_flight(self) -> bool:
+        return any(call.finished is None for call in self.calls)
+
+    def stop_clock(self, at: float | None = None) -> None:
+        self._stopped = self._stopped or at or self.now()
 
     def publish(self, event: E, cause: Event | None = None) -> E:
         if isinstance(event, CallStarted):
@@ -60,8 +65,7 @@ class Allowance:
         return event
 
     async def settled(self) -> None:
-        """Wait until no call is in flight."""
-        while any(call.finished is None for call in self.calls):
+        while self.in_flight:
             await self._finished.wait()
 
 

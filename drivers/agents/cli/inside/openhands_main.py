@@ -34,6 +34,8 @@ def main() -> None:
     def send_with_pictures(conversation: Any, message: Any, *rest: Any, **more: Any) -> Any:
         if not main_conversation:
             main_conversation.append(conversation)
+            # Or it would run a command that was cut off again, and put its result after our message.
+            conversation.reject_pending_actions("This was interrupted, and may or may not have taken effect.")
             if given["pictures"]:
                 message.content = [*message.content, sdk.ImageContent(image_urls=given["pictures"])]
         return send(conversation, message, *rest, **more)
