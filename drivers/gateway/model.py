@@ -29,6 +29,11 @@ class MeteredModel:
         self._items: list[bytes] = []
         self._turns: list[tuple[int, int]] = []  # where each begins, in messages and in items
 
+    @property
+    def name(self) -> str:
+        """For what is kept for one model across runs."""
+        return f"{self._account.model.provider}/{self._account.model.id}"
+
     async def ask(
         self,
         key: str,

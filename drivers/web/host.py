@@ -72,11 +72,14 @@ class App:
 
 @asynccontextmanager
 async def serve(
-    sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, start_seconds: float
+    sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, start_seconds: float, home: str = APP_FOLDER
 ) -> AsyncIterator[App]:
-    """Start the app and wait until it listens. `spec` gives network and limits; `folder` is left as is."""
+    """Start the app and wait until it listens.
+
+    `spec` gives network and limits. `folder` is left as it is; inside the sandbox it is `home`.
+    """
     if not is_app(folder):
-        raise AppDown(f"There is no app: {APP_FOLDER} holds neither index.html nor start.sh.")
+        raise AppDown(f"There is no app: {home} holds neither index.html nor start.sh.")
     scripted = os.path.lexists(folder / "start.sh")
     async with AsyncExitStack() as stack:
         if scripted:
@@ -85,8 +88,8 @@ async def serve(
         else:
             spec, start_seconds = replace(spec, network="none"), STATIC_START_SECONDS
             command = [*_PYTHON, f"{_PROGRAMS.target}/static.py", str(PORT)]
-        mounts = (*spec.mounts, _PROGRAMS, Mount(folder.resolve(), APP_FOLDER, writable=scripted))
-        spec = replace(spec, mounts=mounts, workdir=APP_FOLDER, env={"PORT": str(PORT), **spec.env})
+        mounts = (*spec.mounts, _PROGRAMS, Mount(folder.resolve(), home, writable=scripted))
+        spec = replace(spec, mounts=mounts, workdir=home, env={"PORT": str(PORT), **spec.env})
         app = App(await stack.enter_async_context(sandboxes.start(spec)), scripted)
         tasks = await stack.enter_async_context(background())
         tasks.start_soon(_run, app, command)
@@ -156,8 +159,10 @@ class AppHost:
     from a fresh copy, for each user.
     """
 
-    def __init__(self, sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, seconds: float) -> None:
-        self._serve = partial(serve, sandboxes, folder, spec, seconds)
+    def __init__(
+        self, sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, seconds: float, home: str
+    ) -> None:
+        self._serve = partial(serve, sandboxes, folder, spec, seconds, home)
         self._shared: App | None = None
         self._first_start = anyio.Lock()
         self._starts = False
@@ -186,9 +191,14 @@ class AppHost:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, sandboxes: SandboxDriver, folder: Path, spec: SandboxSpec, start_seconds: float
+        cls,
+        sandboxes: SandboxDriver,
+        folder: Path,
+        spec: SandboxSpec,
+        start_seconds: float,
+        home: str = APP_FOLDER,
     ) -> AsyncIterator["AppHost"]:
-        host = cls(sandboxes, folder, spec, start_seconds)
+        host = cls(sandboxes, folder, spec, start_seconds, home)
         async with AsyncExitStack() as stack:
             if is_app(folder) and not os.path.lexists(folder / "start.sh"):
                 host._shared = await stack.enter_async_context(host._serve())

@@ -1,5 +1,6 @@
 """One page of one app. Every call has a deadline, and every failure is put down to the app or the browser."""
 
+import base64
 import json
 import re
 from collections.abc import AsyncIterator, Sequence
@@ -58,6 +59,7 @@ class Tab:
         self._hang_seconds = hang_seconds
         self._screen: str | None = None
         self._log: list[str] = []
+        self.dialogs: list[str] = []  # what alerts, confirms and prompts said; each was accepted
         self._dialogs = 0
         self._requests: dict[pw.Request, float] = {}
         self._request_ended = anyio.Event()
@@ -191,7 +193,7 @@ class Tab:
     async def _enter_isolated_world(self) -> str:
         frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         world = await self._session.send("Page.createIsolatedWorld", {"frameId": frame})
-        source = f"{_script('screen.js')}({_script('sight.js')}())"
+        source = f"{_script('screen.js')}({_script('sight.js')}(), {_script('controls.js')})"
         made = await self._session.send(
             "Runtime.evaluate", {"expression": source, "contextId": world["executionContextId"]}
         )
@@ -224,6 +226,21 @@ class Tab:
                         await self._request_ended.wait()
         await self.screen("settle")
 
+    async def watch_timers(self) -> None:
+        """Before the first load, for `rest`."""
+        await self.inject(f"{_script('rest.js')}()")
+
+    async def rest(self) -> None:
+        """Settle, and also wait for short timers and for the page to stop changing, as after a debounce."""
+        await self.settle()
+        async with self.guarded():
+            reply = await self._session.send(
+                "Runtime.evaluate",
+                {"expression": "window[Symbol.for('fixloop.rest')]()", "awaitPromise": True},
+            )
+        if reply["result"].get("value") is not False or self.loading:
+            await self.settle()
+
     async def advance(self, milliseconds: int) -> None:
         """Run a paused clock on."""
         async with self.guarded():
@@ -249,6 +266,12 @@ class Tab:
                     raise NotYet("that part of the page is outside the window") from error
                 raise
 
+    async def glance(self) -> bytes:
+        """A PNG of the window just as it is. It is quicker than a screenshot, and touches nothing."""
+        async with self.guarded():
+            reply = await self._session.send("Page.captureScreenshot", {"optimizeForSpeed": True})
+        return base64.b64decode(reply["data"])
+
     def _break(self, fault: AppFault) -> None:
         self._fault = self._fault or fault
         for call in self._calls:
@@ -260,6 +283,7 @@ class Tab:
 
     async def _on_dialog(self, dialog: pw.Dialog) -> None:
         self._note(f"{dialog.type} dialog: {dialog.message}")
+        self.dialogs.append(dialog.message[:300])
         self._dialogs += 1
         if self._dialogs > MAX_DIALOGS:
             self._break(AppFault(f"The page keeps opening dialogs: more than {MAX_DIALOGS}."))

@@ -18,7 +18,7 @@ from drivers.formats.rebuild.dataset import Dataset, files_in
 from drivers.sandbox.protocol import SandboxSpec
 from drivers.web.background import background
 from drivers.web.faults import AppDown, AppFault, Crashed, NotYet
-from drivers.web.host import App, AppHost
+from drivers.web.host import APP_FOLDER, App, AppHost
 
 ATTEMPTS = 3  # of a check whose browser dies
 MAX_STEPS = 60
@@ -45,6 +45,7 @@ class WebScorer:
     tools: Tools
     recording: bool = False
     scripts: Sequence[str] = field(default_factory=tuple)
+    home: str = APP_FOLDER  # where the app lies in its sandbox
 
     def secrets(self) -> Secrets:
         sources = [self.dataset.checks.source, self.dataset.adapter or ""]
@@ -69,7 +70,7 @@ class WebScorer:
             early.start_soon(tools.browser.ready)  # it launches while the sandboxes start
             async with (
                 AppHost.open(
-                    tools.sandboxes, request.app, spec, dataset.manifest.limits.start_seconds
+                    tools.sandboxes, request.app, spec, dataset.manifest.limits.start_seconds, self.home
                 ) as host,
                 CheckRunner.open(tools.sandboxes, dataset.checks.source, tools.limits) as runner,
                 anyio.create_task_group() as workers,

@@ -1,6 +1,6 @@
 // Finds, reads and aims at elements, in the isolated world. `sight` is what sight.js returns.
 // An answer is {value}, {notYet: why} or {misuse: why}.
-({ isShown, lineage, looking, runs, textOf }) => {
+({ isShown, lineage, looking, runs, textOf }, controlsWith) => {
   class NotYet extends Error {}
   class Misuse extends Error {}
 
@@ -22,6 +22,8 @@
     const chosen = same.length || exact ? same : read.filter(([, found]) => found.includes(plain(text)));
     return chosen.map(([element]) => element);
   }
+
+  let listed = []; // the elements that `controls` last told of
 
   function narrow(found, step) {
     const inside = (css) => [...new Set(found.flatMap((root) => within(root, css)))];
@@ -50,6 +52,8 @@
       }
       case "having":
         return found.filter((element) => plain(textOf(element)).includes(plain(step.text)));
+      case "listed":
+        return [listed[step.index]].filter((element) => element?.isConnected);
       case "nth":
         return [found.filter(isShown).at(step.index)].filter(Boolean);
       default:
@@ -109,6 +113,14 @@
     },
 
     words: () => looking(() => runs(document.documentElement)).map(({ text, box }) => [text, boxOf(box)]),
+
+    // What can be operated, and how far the page is scrolled.
+    controls(most) {
+      const found = controlsWith({ isShown, lineage, within, reach, isEnabled })(most);
+      listed = found.map(([element]) => element);
+      const { scrollHeight } = document.scrollingElement ?? document.documentElement;
+      return { controls: found.map(([, control]) => control), top: scrollY, height: scrollHeight };
+    },
 
     frame,
 
