@@ -56,6 +56,15 @@ class Bus:
     def publish(self, event: E, cause: Event | None = None) -> E:
         """Write the event, then let others see it. It never yields, so a cancelled task can still call it."""
         event = self._log.append(event, cause.seq if cause else None)
+        self._take(event)
+        return event
+
+    def mirror(self, event: Event) -> None:
+        """Take in an event of this run that was published on another machine."""
+        self._log.copy(event)
+        self._take(event)
+
+    def _take(self, event: Event) -> None:
         self._dirty = True
         head = self.state.head
         self.state.apply(event)
@@ -63,7 +72,6 @@ class Bus:
         if self._moved and self.state.head is not head:
             self._moved.set()
             self._moved = None
-        return event
 
     async def unanswered(self, *kinds: type[E]) -> AsyncIterator[E]:
         """Each event of these kinds that waits for an answer, an old one too, until the loop closes."""

@@ -12,6 +12,7 @@ FixloopError
     ├── SandboxError
     ├── BrowserError
     ├── DiskFull
+    ├── WorkerLost
     ├── BadAnswer         a harness model did not keep to its schema
     └── ProviderError
         ├── RateLimited
@@ -70,6 +71,10 @@ class BrowserError(HarnessError):
 
 class DiskFull(HarnessError):
     """There is no room to store what happened."""
+
+
+class WorkerLost(HarnessError):
+    """The cluster's worker that had the run is gone."""
 
 
 class BadAnswer(HarnessError):

@@ -8,13 +8,14 @@ from bus.value import Value
 
 
 class Capacity(Value, frozen=True):
-    """How much goes on at once. None is taken from the machine that runs the job."""
+    """How much goes on at once, and where. None is taken from the machine that runs the job."""
 
     workers: int | None = None
     sandboxes: int | None = None
     judges: int | None = None
     pages: int | None = None
     calls: int | None = None
+    cluster: str | None = None  # a Dask scheduler's address; "local" is this machine
 
 
 class PlannedRun(Value, frozen=True, array_like=True):

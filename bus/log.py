@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
+from bus.authoring import AuthoringEvent
 from bus.disk import room_for
 from bus.errors import DamagedLog, InputError, RunBusy
 from bus.events import FORMAT, AnyEvent, Event
@@ -19,7 +20,7 @@ from bus.job import JobEvent
 E = TypeVar("E", bound=Event)
 
 _encoder = msgspec.json.Encoder()
-_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent | JobEvent)
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent | JobEvent | AuthoringEvent)
 
 
 class _Header(msgspec.Struct):
@@ -128,9 +129,15 @@ class LogWriter:
 
     def append(self, event: E, cause: int | None) -> E:
         stamped = msgspec.structs.replace(event, seq=self._seq + 1, time=time.time(), cause=cause)
-        self._write(to_json(stamped) + b"\n")
-        self._seq += 1
+        self.copy(stamped)
         return stamped
+
+    def copy(self, event: Event) -> None:
+        """Append an event as another process stamped it."""
+        if event.seq != self._seq + 1:
+            raise DamagedLog(f"{self.path} ends at event {self._seq}, so event {event.seq} cannot follow.")
+        self._write(to_json(event) + b"\n")
+        self._seq += 1
 
     def _write(self, line: bytes) -> None:
         with room_for(self.path):

@@ -1,6 +1,6 @@
 """Whose call it is, and what it asks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bus.bus import Sink
@@ -22,6 +22,7 @@ class Account:
     purses: Sequence[Purse] = ()
     hosted_tools: bool = False
     also: Sequence[ModelSpec] = ()  # further models that a grant allows
+    confirm: Callable[[], Awaitable[None]] | None = None  # waits until a log kept elsewhere holds the call
 
 
 @dataclass(frozen=True, slots=True)

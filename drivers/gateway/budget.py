@@ -4,8 +4,9 @@ A call reserves the most that it can cost, and starts only if the calls before i
 So only the last call to start can pass it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 import anyio
@@ -92,22 +93,45 @@ class Purse:
             self._settled = None
 
 
+Settle = Callable[[Decimal | None, int | None, float], None]
+
+
+class LeasedPurse(Purse):
+    """A budget that another process keeps, and from which each call leases its share."""
+
+    def __init__(self, name: str, budget: Budget, lease: Callable[[Amount], Awaitable[Settle]]) -> None:
+        super().__init__(name, budget)
+        self.lease = lease
+
+
 class Reservation:
     def __init__(self, purses: Sequence[Purse], bound: Amount) -> None:
-        self._held = [(purse, purse._hold(bound)) for purse in purses]
+        self._open: list[Settle] = [partial(purse._settle, purse._hold(bound)) for purse in purses]
 
     def settle(self, cost_usd: Decimal | None, tokens: int | None, seconds: float) -> None:
         """Only the first settlement counts. What is unknown is taken to be all that was reserved."""
-        held, self._held = self._held, []
-        for purse, amount in held:
-            purse._settle(amount, cost_usd, tokens, seconds)
+        unsettled, self._open = self._open, []
+        for settle in unsettled:
+            settle(cost_usd, tokens, seconds)
 
     def release(self) -> None:
         self.settle(Decimal(0), 0, 0)
 
 
 async def reserve(purses: Sequence[Purse], bound: Amount) -> Reservation:
-    """Reserve in all purses at once, waiting while open reservations might use one up."""
+    """Reserve in all purses, waiting while open reservations might use one up."""
+    reservation = await _reserve_here([each for each in purses if not isinstance(each, LeasedPurse)], bound)
+    try:
+        for purse in purses:
+            if isinstance(purse, LeasedPurse):
+                reservation._open.append(await purse.lease(bound))
+    except BaseException:
+        reservation.release()
+        raise
+    return reservation
+
+
+async def _reserve_here(purses: Sequence[Purse], bound: Amount) -> Reservation:
     while True:
         for purse in purses:
             purse.check()

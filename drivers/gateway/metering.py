@@ -111,6 +111,9 @@ class Metering:
                 if call.started is None:
                     await anyio.lowlevel.checkpoint_if_cancelled()  # or one never sent is logged as in doubt
                     call.started = self._history(account).publish(account, call.request)
+                    if account.confirm:
+                        with call.waits:
+                            await account.confirm()
                 sent_in_round = throttle.round
                 await upstream.attempt(call, relay)
                 refusal = call.refusal
