@@ -1,5 +1,5 @@
 """Black-box checks: the SDK that they are written with, and the runner that confines them."""
 
-from drivers.checks.sdk import Box, Colour, Elements, Expectation, Page, Words, check
+from drivers.checks.sdk import Box, Colour, Elements, Expectation, Page, Result, Terminal, Words, check
 
-__all__ = ["Box", "Colour", "Elements", "Expectation", "Page", "Words", "check"]
+__all__ = ["Box", "Colour", "Elements", "Expectation", "Page", "Result", "Terminal", "Words", "check"]

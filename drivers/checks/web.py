@@ -75,6 +75,10 @@ class WebSurface:
         self._frozen = False
         self._compared: tuple[object, list[str]] = (None, [])
 
+    @property
+    def tab(self) -> "Tab":
+        return self._tab
+
     async def perform(self, op: str, args: dict[str, Any]) -> object:
         if op not in _OPS:
             raise Misuse(f"there is no operation {op!r}")

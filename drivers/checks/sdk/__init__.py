@@ -7,6 +7,7 @@ from .elements import Elements
 from .expect import Expectation
 from .page import Page
 from .registry import check
+from .terminal import Result, Terminal
 from .values import Box, Colour, Words
 
-__all__ = ["Box", "Colour", "Elements", "Expectation", "Page", "Words", "check"]
+__all__ = ["Box", "Colour", "Elements", "Expectation", "Page", "Result", "Terminal", "Words", "check"]

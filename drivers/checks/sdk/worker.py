@@ -13,8 +13,9 @@ from .expect import UNUSED
 from .line import Line, Unmet
 from .page import Page
 from .registry import CHECKS
+from .terminal import Terminal
 
-CONTEXTS = {"web": Page}  # by surface
+CONTEXTS = {"web": Page, "cli": Terminal}  # by surface
 FILE = "checks.py"
 
 

@@ -5,23 +5,26 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Literal
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 
 from bus.errors import InputError
-from bus.task import Needs, PublicTask, Requirement, Task
+from bus.task import Environment, Needs, PublicTask, Requirement, Task
 from bus.value import Value
 from drivers import templates, userfiles
 from drivers.checks.references import References
 from drivers.checks.source import CheckFile
+from drivers.formats import lock
 from drivers.web.faults import Misuse
 from drivers.web.host import is_app
 
 FORMAT_NAME = "rebuild"
 FORMAT_NUMBER = 1
+SUBFOLDER = "deterministic"  # where a task of another format keeps a dataset of this one
 
+SurfaceName = Literal["web", "cli"]
 Side = Annotated[int, Meta(ge=100, le=8192)]
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 
@@ -38,7 +41,7 @@ class Viewport(Value, frozen=True, forbid_unknown_fields=True):
 class TimeLimits(Value, frozen=True, forbid_unknown_fields=True):
     start_seconds: Seconds = 60  # for start.sh to open its port
     wait_seconds: Seconds = 3  # for an expectation to be met
-    hang_seconds: Seconds = 30  # for the page to answer at all
+    hang_seconds: Seconds = 30  # for the page to answer at all, or the program to end
     check_seconds: Seconds = 180  # for one check
 
 
@@ -46,9 +49,13 @@ class Manifest(Value, frozen=True, forbid_unknown_fields=True):
     format: Annotated[int, Meta(ge=1)]
     name: str
     repo: str | None = None
-    surface: Literal["web"] = "web"
+    surface: SurfaceName = "web"
     original: str | None = None  # the app that references are recorded from, relative to the dataset
     golden: str | None = None  # the solution, if it is not in golden/
+    prompt: str | None = None  # the build prompt, if it is not in prompt.md
+    resources: str | None = None  # the public files, if they are not in resources/
+    app_folder: Literal["/workspace/app", "/workspace"] = "/workspace/app"  # where the app is in a sandbox
+    placed: tuple[str, ...] = ()  # paths in the app or the resources that set-up fills: not locked or mutated
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 1
     viewport: Viewport = Viewport()
     limits: TimeLimits = TimeLimits()
@@ -56,6 +63,7 @@ class Manifest(Value, frozen=True, forbid_unknown_fields=True):
 
 class _Header(Value, frozen=True):
     format: int = FORMAT_NUMBER
+    surface: str = "web"
 
 
 class _Entry(Value, frozen=True, forbid_unknown_fields=True):
@@ -82,28 +90,32 @@ class Layout:
       references/*.png    private: screenshots of the original
       adapter.js          private, optional: gives the original the protocol
       golden/             private, optional: a solution, which the oracle system submits
+      checks.lock.json    written by the gate: a hash of each file above, but for golden/
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder = folder
         self.manifest = self._entry("manifest.toml")
         self.requirements = self._entry("requirements.toml")
-        self.prompt = self._entry("prompt.md")
+        self.prompt = self._entry("prompt.md", manifest.prompt if manifest else None)
         self.protocol = self._entry("protocol.md")
         self.design = self._entry("design.md")
-        self.resources = self._entry("resources")
+        self.resources = self._entry("resources", manifest.resources if manifest else None)
         self.checks = self._entry("checks.py")
         self.references = self._entry("references")
         self.adapter = self._entry("adapter.js")
         self.golden = self._entry("golden")
+        self.lock = lock.lock_path(folder)
 
-    def _entry(self, name: str) -> Path:
-        return userfiles.find(self.folder, name) or self.folder / name
+    def _entry(self, name: str, otherwise: str | None = None) -> Path:
+        """The usual name comes first, because a run's copy keeps a file there wherever it came from."""
+        return userfiles.find(self.folder, name) or self.folder / (otherwise or name)
 
     def texts(self) -> dict[str, Path]:
         """The text files that are there, by their usual names."""
-        paths = (self.manifest, self.requirements, self.prompt, self.protocol, self.design)
-        return {path.name.lower(): path for path in (*paths, self.checks, self.adapter) if path.exists()}
+        paths = (self.manifest, self.requirements, self.protocol, self.design, self.checks, self.adapter)
+        named = {"prompt.md": self.prompt} | {path.name.lower(): path for path in paths}
+        return {name: path for name, path in named.items() if path.exists()}
 
     def assets(self) -> dict[str, Path]:
         """The other files that decide a score."""
@@ -125,8 +137,8 @@ class Dataset:
     @classmethod
     def read(cls, folder: Path) -> "Dataset":
         """Check all but the references, which may be still to record."""
-        layout = Layout(folder)
-        manifest = _read_manifest(layout.manifest)
+        manifest = _read_manifest(Layout(folder).manifest)
+        layout = Layout(folder, manifest)
         requirements = _read_requirements(layout.requirements)
         checks = CheckFile.read(layout.checks, [requirement.id for requirement in requirements])
         return cls(layout, manifest, requirements, checks, _optional_text(layout.adapter))
@@ -159,25 +171,37 @@ class Dataset:
         contents = {name: userfiles.read_text(path).encode() for name, path in self.layout.texts().items()}
         hashes = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
         for name, path in self.layout.assets().items():
-            data = _read_bytes(path)
-            is_text = b"\0" not in data[:8000]  # as git decides it
-            hashes[name] = hashlib.sha256(data.replace(b"\r\n", b"\n") if is_text else data).hexdigest()
+            if not self.is_placed(name):
+                hashes[name] = lock.hash_file(path)
         return dict(sorted(hashes.items()))
+
+    def is_placed(self, name: str) -> bool:
+        """Whether set-up puts this one of the layout's assets there."""
+        places = (place for path in self.manifest.placed for place in (path, f"resources/{path}"))
+        return name.startswith("resources/") and any(map(PurePosixPath(name).is_relative_to, places))
+
+    def verify_lock(self) -> bool:
+        """False if there is no lock. One that does not match is an InputError."""
+        layout = self.layout
+        return lock.verify_lock(layout.folder, layout.texts() | layout.assets(), self.hashes())
 
     def files(self) -> dict[str, Path]:
         """All that a copy needs to be staged, solved and scored."""
         golden = files_in(self.golden, "golden/") if self.golden else {}
-        return {**self.layout.texts(), **self.layout.assets(), **golden}
+        locked = {lock.NAME: self.layout.lock} if self.layout.lock.is_file() else {}
+        return {**self.layout.texts(), **self.layout.assets(), **golden, **locked}
 
-    def task(self) -> Task:
+    def task(self, locked: bool = False) -> Task:
+        submits = os.path.relpath(self.manifest.app_folder, Environment().workdir)
         return Task(
             name=self.manifest.name,
             format=FORMAT_NAME,
-            public=PublicTask(self._brief()),
+            public=PublicTask(self._brief(), Environment(submits=submits)),
             requirements=self.requirements,
             digest=hashlib.sha256(repr(self.hashes()).encode()).hexdigest(),
-            needs=Needs(browser=True),
+            needs=Needs(browser=self.manifest.surface == "web"),
             repo=self.manifest.repo,
+            locked=locked,
         )
 
     def _brief(self) -> str:
@@ -222,11 +246,22 @@ def _optional_text(path: Path) -> str | None:
 
 
 def _read_manifest(path: Path) -> Manifest:
-    if (number := userfiles.read_toml(path, _Header).format) > FORMAT_NUMBER:
+    header = userfiles.read_toml(path, _Header)
+    if (number := header.format) > FORMAT_NUMBER:
         raise InputError(
             f"{path} has format {number}, and this fixloop reads up to {FORMAT_NUMBER}. Upgrade fixloop."
         )
+    if header.surface.lower() not in (surfaces := get_args(SurfaceName)):
+        raise InputError(
+            f"{path}, field surface: fixloop cannot check an app on the surface {header.surface!r}. "
+            f"Use one of: {', '.join(surfaces)}."
+        )
     manifest = userfiles.read_toml(path, Manifest)
+    for place in map(PurePosixPath, manifest.placed):
+        if place.is_absolute() or ".." in place.parts or not place.parts:
+            raise InputError(
+                f"{path}, field placed: {str(place)!r} is not allowed. Give a path like vendor/."
+            )
     _require_name(manifest.name, f"{path}, field name")
     return manifest
 

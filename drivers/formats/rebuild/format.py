@@ -20,14 +20,14 @@ class RebuildFormat:
 
     def load(self, path: Path) -> Sequence[LoadedTask]:
         dataset = Dataset.read(path)
+        locked = dataset.verify_lock()
         dataset.require_references()
-        return [LoadedTask(dataset.task(), path, dataset.files())]
+        return [LoadedTask(dataset.task(locked), path, dataset.files())]
 
     async def stage(self, task: LoadedTask, workspace: Path, tools: Tools) -> None:
         (workspace / task.task.public.environment.submits).mkdir(parents=True, exist_ok=True)
-        await anyio.to_thread.run_sync(
-            _copy, Layout(task.folder).resources, Layout.staged_resources(workspace)
-        )
+        resources = Dataset.read(task.folder).layout.resources
+        await anyio.to_thread.run_sync(_copy, resources, Layout.staged_resources(workspace))
 
     def can_solve(self, task: LoadedTask) -> bool:
         return Dataset.read(task.folder).golden is not None
@@ -40,9 +40,10 @@ class RebuildFormat:
         await anyio.to_thread.run_sync(_copy, golden, workspace / task.task.public.environment.submits)
 
     def scorer(self, task: LoadedTask, tools: Tools) -> Scorer:
-        from drivers.formats.rebuild.scorer import WebScorer
+        from drivers.formats.rebuild.scorer import SCORERS
 
-        return WebScorer(Dataset.read(task.folder), tools)
+        dataset = Dataset.read(task.folder)
+        return SCORERS[dataset.manifest.surface](dataset, tools)
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -1,8 +1,11 @@
-"""Scores a web app: each check gets its own process, its own tab and an app that no other has touched."""
+"""Scores an app: each check gets its own process, and an app that no other has touched."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
 import anyio
 
@@ -11,16 +14,17 @@ from bus.errors import BrowserError, InputError
 from bus.verdict import Evidence, Observation, Secrets, Verdict
 from drivers import userfiles
 from drivers.checks.references import References
-from drivers.checks.runner import CheckRunner, Ending
+from drivers.checks.runner import CheckRunner, Ending, Surface
 from drivers.checks.web import WebSurface
 from drivers.formats.protocol import ScoreRequest, Tools
 from drivers.formats.rebuild.dataset import Dataset, files_in
-from drivers.sandbox.protocol import SandboxSpec
+from drivers.formats.rebuild.hosting import open_cli, open_host, open_page
 from drivers.web.background import background
 from drivers.web.faults import AppDown, AppFault, Crashed, NotYet
-from drivers.web.host import APP_FOLDER, App, AppHost
+from drivers.web.host import AppHost
 
 ATTEMPTS = 3  # of a check whose browser dies
+BROWSER_FAILED = f"The browser failed in {ATTEMPTS} attempts."
 MAX_STEPS = 60
 MAX_SOURCE_BYTES = 2**20
 LAST_LOOK_SECONDS = 10
@@ -29,23 +33,28 @@ LAST_LOOK_SECONDS = 10
 @dataclass
 class _Outcome:
     ending: Ending
-    surface: WebSurface | None = None
+    steps: Sequence[str] = ()
+    page: WebSurface | None = None
     log: str = ""
     crashed: bool = False
 
 
-@dataclass(frozen=True)
-class WebScorer:
-    """`recording` writes the references from the app instead of comparing with them.
+_Attempt = Callable[[CheckRunner, str], Awaitable[_Outcome]]
 
-    `scripts` run in each page before its own, which is a way to mutate an app.
-    """
+
+@dataclass(frozen=True)
+class CheckScorer(ABC):
+    """The fields after `home` are for the gate."""
 
     dataset: Dataset
     tools: Tools
-    recording: bool = False
-    scripts: Sequence[str] = field(default_factory=tuple)
-    home: str = APP_FOLDER  # where the app lies in its sandbox
+    recording: bool = False  # write the references from the app, instead of comparing with them
+    scripts: Sequence[str] = ()  # run in each page before its own
+    home: str | None = None  # where a web app lies in its sandbox, instead of the manifest's app_folder
+    references: Path | None = None  # instead of the dataset's folder
+    until_unmet: bool = False  # take the checks in order, and give no verdict after the first unmet one
+    patience: Mapping[str, float] = field(default_factory=dict)  # by requirement, for wait_seconds
+    watch: Callable[[str, Surface], Awaitable[Surface]] | None = None  # may wrap a requirement's surface
 
     def secrets(self) -> Secrets:
         sources = [self.dataset.checks.source, self.dataset.adapter or ""]
@@ -55,98 +64,108 @@ class WebScorer:
         return Secrets(sources=tuple(filter(None, sources)))
 
     async def score(self, request: ScoreRequest) -> None:
-        tools, dataset = self.tools, self.dataset
-        spec = SandboxSpec(network=tools.network, allow_hosts=tools.allow_hosts, limits=tools.limits)
-        references = References(dataset.layout.references, self.recording)
+        tools = self.tools
         waiting = list(reversed(request.wanted))
 
-        async def work(host: AppHost, runner: CheckRunner) -> None:
+        async def work(attempt: _Attempt, runner: CheckRunner) -> None:
             while waiting:
                 requirement = waiting.pop().id
-                outcome = await self._settle(_Job(requirement, host, runner, references, request.reference))
-                request.report([_verdict(requirement, outcome, request.blobs)])
+                outcome = await self._settle(partial(attempt, runner, requirement))
+                request.report([verdict := _verdict(requirement, outcome, request.blobs)])
+                if self.until_unmet and verdict.unmet:
+                    return
 
-        async with background() as early:
-            early.start_soon(tools.browser.ready)  # it launches while the sandboxes start
-            async with (
-                AppHost.open(
-                    tools.sandboxes, request.app, spec, dataset.manifest.limits.start_seconds, self.home
-                ) as host,
-                CheckRunner.open(tools.sandboxes, dataset.checks.source, tools.limits) as runner,
-                anyio.create_task_group() as workers,
-            ):
-                for _ in range(1 if self.recording else tools.browser.max_pages):
-                    workers.start_soon(work, host, runner)
+        async with (
+            self._attempts(request) as attempt,
+            CheckRunner.open(tools.sandboxes, self.dataset.checks.source, tools.limits) as runner,
+            anyio.create_task_group() as workers,
+        ):
+            for _ in range(1 if self.recording or self.until_unmet else tools.browser.max_pages):
+                workers.start_soon(work, attempt, runner)
 
-    async def _settle(self, job: "_Job") -> _Outcome:
+    @abstractmethod
+    def _attempts(self, request: ScoreRequest) -> AbstractAsyncContextManager[_Attempt]:
+        """Set up what the checks share, and yield the way to try one."""
+
+    async def _settle(self, attempt: Callable[[], Awaitable[_Outcome]]) -> _Outcome:
         """Repeat a check for as long as its outcome may be the machine's doing."""
         crashed, fault = False, ""
         for _ in range(ATTEMPTS):
-            await self.tools.browser.ready()  # with no browser at all, repeating cannot help
+            if self.dataset.manifest.surface == "web":
+                await self.tools.browser.ready()  # with no browser at all, repeating cannot help
             try:
-                outcome = await self._attempt(job)
+                outcome = await attempt()
             except BrowserError as error:
                 fault = str(error)
                 continue
+            except AppFault as down:
+                outcome = _Outcome(
+                    Ending("blocked", str(down)), log=down.log, crashed=isinstance(down, Crashed)
+                )
             if crashed or not outcome.crashed:
                 return outcome
             crashed = True
-        return _Outcome(Ending("error", f"The browser failed in {ATTEMPTS} attempts.", trace=fault))
+        return _Outcome(Ending("error", BROWSER_FAILED, trace=fault))
 
-    async def _attempt(self, job: "_Job") -> _Outcome:
+    async def _run(self, runner: CheckRunner, requirement: str, surface: Surface) -> _Outcome:
         try:
-            async with job.host.app() as app:
-                return await self._check(job, app)
+            watched = await self.watch(requirement, surface) if self.watch else surface
+            ending = await runner.run(requirement, watched, self.dataset.manifest.limits.check_seconds)
         except AppFault as fault:
-            return _Outcome(Ending("blocked", str(fault)), log=fault.log, crashed=isinstance(fault, Crashed))
-
-    async def _check(self, job: "_Job", app: App) -> _Outcome:
-        from drivers.web.tab import open_tab
-
-        manifest = self.dataset.manifest
-        window, limits = manifest.viewport, manifest.limits
-        adapter = [self.dataset.adapter] if job.reference and self.dataset.adapter else []
-        async with open_tab(
-            self.tools.browser,
-            app.dial,
-            window.width,
-            window.height,
-            seed=manifest.seed,
-            hang_seconds=limits.hang_seconds,
-        ) as tab:
-            surface, crashed = WebSurface(tab, job.references, limits.wait_seconds), False
-            try:
-                for script in (*self.scripts, *adapter):
-                    await tab.inject(script)
-                ending = await job.runner.run(job.requirement, surface, limits.check_seconds)
-            except AppFault as fault:
-                ending = Ending("blocked" if isinstance(fault, AppDown) else "fail", str(fault))
-                crashed = isinstance(fault, Crashed)
-            else:
-                if ending.status == "fail":
-                    with anyio.move_on_after(LAST_LOOK_SECONDS), suppress(AppFault, NotYet):
-                        surface.pictures["screen"] = await tab.screenshot()
-        log = [app.log, tab.log]
-        if ending.status in ("fail", "blocked") and not await app.listens():
-            log.append("The app's server no longer listens on its port.")
-        return _Outcome(ending, surface, "\n".join(filter(None, log)), crashed)
+            ending = Ending("blocked" if isinstance(fault, AppDown) else "fail", str(fault))
+            return _Outcome(ending, surface.steps, crashed=isinstance(fault, Crashed))
+        return _Outcome(ending, surface.steps)
 
 
-@dataclass(frozen=True)
-class _Job:
-    requirement: str
-    host: AppHost
-    runner: CheckRunner
-    references: References
-    reference: bool
+class WebScorer(CheckScorer):
+    @asynccontextmanager
+    async def _attempts(self, request: ScoreRequest) -> AsyncIterator[_Attempt]:
+        references = References(self.references or self.dataset.layout.references, self.recording)
+        adapter = [self.dataset.adapter] if request.reference and self.dataset.adapter else []
+        async with background() as early:
+            early.start_soon(self.tools.browser.ready)  # it launches while the sandboxes start
+            async with open_host(self.dataset, self.tools, request.app, self.home) as host:
+                yield partial(self._check, host, references, [*self.scripts, *adapter])
+
+    async def _check(
+        self, host: AppHost, references: References, scripts: list[str], runner: CheckRunner, requirement: str
+    ) -> _Outcome:
+        patience = self.patience.get(requirement, self.dataset.manifest.limits.wait_seconds)
+        async with host.app() as app:
+            async with open_page(self.dataset, self.tools, app, scripts) as tab:
+                page = WebSurface(tab, references, patience)
+                outcome = await self._run(runner, requirement, page)
+                if outcome.ending.status == "fail" and not self.until_unmet:
+                    with anyio.move_on_after(LAST_LOOK_SECONDS), suppress(AppFault, NotYet, BrowserError):
+                        page.pictures["screen"] = await tab.screenshot()
+            log = [app.log, tab.log]
+            if outcome.ending.status in ("fail", "blocked") and not await app.listens():
+                log.append("The app's server no longer listens on its port.")
+        outcome.page, outcome.log = page, "\n".join(filter(None, log))
+        return outcome
+
+
+class CliScorer(CheckScorer):
+    @asynccontextmanager
+    async def _attempts(self, request: ScoreRequest) -> AsyncIterator[_Attempt]:
+        yield partial(self._check, request.app)
+
+    async def _check(self, app: Path, runner: CheckRunner, requirement: str) -> _Outcome:
+        async with open_cli(self.dataset, self.tools, app) as surface:
+            outcome = await self._run(runner, requirement, surface)
+        outcome.log = surface.log
+        return outcome
+
+
+SCORERS: dict[str, type[WebScorer] | type[CliScorer]] = {"web": WebScorer, "cli": CliScorer}
 
 
 def _verdict(requirement: str, outcome: _Outcome, blobs: Blobs) -> Verdict:
-    ending, surface = outcome.ending, outcome.surface
-    steps = [step[:500] for step in surface.steps] if surface else []
+    ending, page = outcome.ending, outcome.page
+    steps = [step[:500] for step in outcome.steps]
     if len(steps) > MAX_STEPS:
         steps[MAX_STEPS // 2 : -MAX_STEPS // 2] = [f"… {len(steps) - MAX_STEPS} more steps …"]
-    pictures, private_pictures = (surface.pictures, surface.private_pictures) if surface else ({}, {})
+    pictures, private_pictures = (page.pictures, page.private_pictures) if page else ({}, {})
     public = Observation(
         summary=ending.summary or ("The check has a bug." if ending.status == "error" else ""),
         steps=tuple(steps),
@@ -154,7 +173,7 @@ def _verdict(requirement: str, outcome: _Outcome, blobs: Blobs) -> Verdict:
         observed=ending.observed,
         log=(outcome.log or None) if ending.status != "pass" else None,
         images={name: blobs.put(picture) for name, picture in pictures.items()},
-        metrics=surface.metrics if surface else {},
+        metrics=page.metrics if page else {},
     )
     private = Observation(
         expected=ending.expected if ending.private else None,

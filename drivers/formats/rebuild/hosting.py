@@ -1,0 +1,48 @@
+"""Starts an app as its dataset's manifest says."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from drivers.checks.cli import CliSurface, open_program
+from drivers.formats.protocol import Tools
+from drivers.formats.rebuild.dataset import Dataset
+from drivers.sandbox.protocol import SandboxSpec
+from drivers.web.host import App, AppHost
+
+if TYPE_CHECKING:
+    from drivers.web.tab import Tab
+
+
+def open_host(
+    dataset: Dataset, tools: Tools, app: Path, home: str | None = None
+) -> AbstractAsyncContextManager[AppHost]:
+    manifest = dataset.manifest
+    return AppHost.open(
+        tools.sandboxes, app, _spec(tools), manifest.limits.start_seconds, home or manifest.app_folder
+    )
+
+
+@asynccontextmanager
+async def open_page(dataset: Dataset, tools: Tools, app: App, scripts: Sequence[str]) -> AsyncIterator["Tab"]:
+    """A blank tab, in which `scripts` run before each page's own."""
+    from drivers.web.tab import open_tab
+
+    manifest = dataset.manifest
+    window, hang_seconds = manifest.viewport, manifest.limits.hang_seconds
+    async with open_tab(
+        tools.browser, app.dial, window.width, window.height, seed=manifest.seed, hang_seconds=hang_seconds
+    ) as tab:
+        for script in scripts:
+            await tab.inject(script)
+        yield tab
+
+
+def open_cli(dataset: Dataset, tools: Tools, app: Path) -> AbstractAsyncContextManager[CliSurface]:
+    manifest = dataset.manifest
+    return open_program(tools.sandboxes, app, _spec(tools), manifest.app_folder, manifest.limits.hang_seconds)
+
+
+def _spec(tools: Tools) -> SandboxSpec:
+    return SandboxSpec(network=tools.network, allow_hosts=tools.allow_hosts, limits=tools.limits)

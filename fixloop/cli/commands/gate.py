@@ -1,0 +1,116 @@
+"""`fixloop gate` and `fixloop validate`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fixloop.cli import NOT_GREEN, cli, options
+from fixloop.cli.options import nearby, note, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from runtime.gate.report import GateReport, MutantResult, Problem
+
+_dataset = click.option("--dataset", required=True, metavar="DIR", help="A folder, or the name of a sample.")
+_proving = options.together(
+    click.option("--repeats", type=options.COUNT, metavar="N", help="Runs on the original. [default: 5]"),
+    click.option("--mutants", type=click.IntRange(min=0), metavar="N", help="Mutants to try. [default: 24]"),
+    click.option("--seed", type=int, metavar="N", help="Chooses the mutants. [default: 1]"),
+    click.option("--every-check", is_flag=True, help="Go on after a mutant's first catch. Slower."),
+    click.option("--explore-all", is_flag=True, help="Explore the caught mutants too. Slower."),
+    click.option("--no-lock", is_flag=True, help="Only report: write nothing, even if all is green."),
+    options.sandbox,
+    click.option("--network", type=options.NETWORK, help="What the app can reach. [default: none]"),
+    options.as_json,
+)
+
+
+@cli.command()
+@_dataset
+@click.option("--app", required=True, metavar="DIR", help="The original: static files, or with a start.sh.")
+@_proving
+def gate(**flags: Any) -> int:
+    """Prove a dataset's checks against the original app, and lock it.
+
+    Sound: each check passes on the original, repeatedly. Sharp: each fails on a blank page or on a mutant.
+    Blind: the public part quotes no source. Exits 0 only if all is green.
+    """
+    return _gate(**flags)
+
+
+@cli.command()
+@_dataset
+@_proving
+def validate(**flags: Any) -> int:
+    """Gate a dataset again after edits, against the original that it records."""
+    return _gate(app=None, **flags)
+
+
+def _gate(
+    *,
+    dataset: str,
+    app: str | None,
+    sandbox: str | None,
+    network: Any,
+    no_lock: bool,
+    as_json: bool,
+    **flags: Any,
+) -> int:
+    import anyio
+
+    from runtime.gate.gate import GateOptions, gate_alone
+    from runtime.tasks import locate
+
+    chosen = GateOptions(
+        lock=not no_lock, **{name: value for name, value in flags.items() if value is not None}
+    )
+    folder, original = locate(dataset, "dataset"), None if app is None else locate(app, "app")
+    report = anyio.run(gate_alone, folder, original, chosen, sandbox or "auto", network or "none", note)
+    if as_json:
+        figures = {"changing_behaviour": report.changing, "caught": report.caught}
+        show_json({"task": report.task, "green": report.green} | figures | vars(report))
+    else:
+        _show(report)
+    return 0 if report.green else NOT_GREEN
+
+
+def _show(report: "GateReport") -> None:
+    from runtime.text import counted
+
+    blank = {True: "fails", False: "does not fail", None: "not tried"}
+    rows = [
+        (one.requirement, f"passes {one.passes}/{one.runs}", blank[one.fails_on_blank], str(len(one.catches)))
+        for one in report.checks
+    ]
+    show_table([("Check", "Original", "Blank", "Mutants caught"), *rows])
+    if report.mutants:
+        _show_mutants(report)
+    _show_problems("warning", report.warnings)
+    _show_problems("red", report.red)
+    show()
+    if report.red:
+        show(f"{report.task} is red, with {counted(len(report.red), 'problem')}. Nothing was written.")
+    else:
+        wrote = f"Locked in {nearby(report.lock)}" if report.lock else "Nothing was written."
+        show(f"{report.task} is green: sound, sharp and blind. {wrote}")
+
+
+def _show_mutants(report: "GateReport") -> None:
+    from runtime.text import one_line
+
+    def fate(mutant: "MutantResult") -> str:
+        uncaught = {True: "NOTHING", False: "(no change seen)", None: "(not explored)"}
+        return ", ".join(mutant.caught_by) or uncaught[mutant.changes_behaviour]
+
+    show()
+    ordered = sorted(report.mutants, key=lambda mutant: (not mutant.caught_by, fate(mutant)))
+    show_table([("Caught by", "Mutant"), *((fate(one), one_line(one.description, 130)) for one in ordered)])
+    for mutant in report.missed:
+        show(f"\nNothing catches {one_line(mutant.description)}\n    {one_line(mutant.difference or '')}")
+    if report.changing and report.green:
+        share = f"{report.caught} of the {report.changing} mutants"
+        show(f"\nThe checks catch {share} that change behaviour ({report.caught * 100 // report.changing}%).")
+
+
+def _show_problems(label: str, problems: "list[Problem]") -> None:
+    for problem in problems:
+        show(f"\n{label}: " + str(problem).replace("\n", "\n    "))

@@ -1,0 +1,93 @@
+"""Tells a mutant that changes behaviour from one that does not, without asking any check.
+
+Seeded random walks through the original are repeated on the mutant, and all that can be seen is compared
+after every step. A walk cannot go everywhere, so finding no difference does not prove that there is none.
+"""
+
+import random
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import anyio
+
+from bus.errors import ungrouped
+from drivers.web.faults import AppFault
+
+WALKS, STEPS = 3, 40
+
+Seen = dict[str, str]  # by aspect, such as "the storage"
+
+
+class Step(NamedTuple):
+    words: str
+    requests: list[tuple[str, dict[str, Any]]]  # to the surface
+
+
+class Walk(Protocol):
+    """One visit to a fresh app."""
+
+    async def choose(self, chance: random.Random, style: int) -> Step: ...
+
+    async def take(self, step: Step) -> Seen: ...
+
+
+Walks = Callable[[Path], AbstractAsyncContextManager[Walk]]
+Trace = list[tuple[Step, Seen]]
+
+
+@dataclass(frozen=True)
+class Explorer:
+    walks: Walks
+    traces: list[Trace]
+
+    @classmethod
+    async def learn(cls, walks: Walks, original: Path, seed: int) -> "Explorer":
+        explorer = cls(walks, [[] for _ in range(WALKS)])
+        with ungrouped():
+            async with anyio.create_task_group() as tasks:
+                for style in range(WALKS):
+                    tasks.start_soon(explorer._learn, original, random.Random(f"{seed} {style}"), style)
+        return explorer
+
+    async def _learn(self, original: Path, chance: random.Random, style: int) -> None:
+        first: Trace = []
+        noisy: set[str] = set()
+        try:
+            async with self.walks(original) as walk:
+                for _ in range(STEPS):
+                    step = await walk.choose(chance, style)
+                    first.append((step, await walk.take(step)))
+        except AppFault:
+            pass  # the walk found a way to break the original, and ends before that step
+        try:
+            async with self.walks(original) as walk:
+                # What differs between two visits to the original says nothing about a mutant.
+                for step, seen in first:
+                    again = await walk.take(step)
+                    noisy |= {aspect for aspect in seen if again.get(aspect) != seen[aspect]}
+                    self.traces[style].append((step, {k: v for k, v in seen.items() if k not in noisy}))
+        except AppFault:
+            pass  # as above
+
+    async def difference(self, app: Path) -> str | None:
+        """The first way in which the app is unlike the original, in words."""
+        for trace in self.traces:
+            try:
+                async with self.walks(app) as walk:
+                    for number, (step, wanted) in enumerate(trace, 1):
+                        seen = await walk.take(step)
+                        for aspect in (aspect for aspect in wanted if seen.get(aspect) != wanted[aspect]):
+                            unlike = _contrast(seen.get(aspect, ""), wanted[aspect])
+                            return f"At step {number} ({step.words}), {aspect} has {unlike}."
+            except AppFault as fault:
+                return str(fault)
+        return None
+
+
+def _contrast(seen: str, wanted: str) -> str:
+    alike = next((at for at, letter in enumerate(wanted) if seen[at : at + 1] != letter), len(wanted))
+    start = max(alike - 20, 0)
+    return f"`{seen[start : start + 60]}` for `{wanted[start : start + 60]}`"

@@ -1,0 +1,132 @@
+"""Records a dataset's references from the original, proves its checks, and locks it."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+
+from bus.errors import InputError, ungrouped
+from bus.task import Network
+from drivers import userfiles
+from drivers.formats.protocol import Tools
+from drivers.formats.rebuild.dataset import SUBFOLDER, Dataset, Layout
+from drivers.sandbox.choose import open_driver
+from drivers.sandbox.protocol import Progress
+from drivers.web.browser import Browser
+from drivers.web.host import is_app
+from drivers.workspace.tree import TooLarge, Tree, remove
+from runtime.gate.blind import leaks
+from runtime.gate.report import CheckResult, GateOptions, GateReport, MutantResult, Problem
+from runtime.gate.sharp import prove_sharp
+from runtime.gate.sound import prove_sound
+from runtime.gate.stamp import stamp, stamped_manifest
+from runtime.gate.trials import Trials
+
+__all__ = ["CheckResult", "GateOptions", "GateReport", "MutantResult", "Problem", "gate", "gate_alone"]
+
+
+async def gate(
+    dataset: Path,
+    app: Path | None,
+    tools: Tools,
+    options: GateOptions = GateOptions(),  # noqa: B008 - it is frozen
+) -> GateReport:
+    """`app` is the original; None is the one that the manifest records. A red gate writes nothing.
+
+    A dataset that cannot be read, and an original that does not start, are InputErrors.
+    """
+    read, original = await anyio.to_thread.run_sync(_find, dataset, app, options)
+    manifest = stamped_manifest(read, original)
+    hashes = await anyio.to_thread.run_sync(read.hashes)
+    trials = Trials(read, tools, Path(tempfile.mkdtemp(prefix="fixloop-gate-")))
+    try:
+        await anyio.to_thread.run_sync(_copy, original, trials)
+        report = await _prove(trials, options)
+        if not (report.green and options.lock):
+            return report
+        now = await anyio.to_thread.run_sync(lambda: Dataset.read(read.layout.folder).hashes())
+        if changed := sorted({name for name, _ in now.items() ^ hashes.items()}):
+            raise InputError(f"{read.layout.folder / changed[0]} changed while it was gated. Gate it again.")
+        found = {
+            "repeats": report.checks[0].runs,
+            "mutants": len(report.mutants),
+            "changing_behaviour": report.changing,
+            "caught": report.caught,
+        }
+        lock = await anyio.to_thread.run_sync(stamp, read, manifest, trials.references, found)
+        return replace(report, lock=lock)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(remove, trials.scratch)
+
+
+async def gate_alone(
+    dataset: Path, app: Path | None, options: GateOptions, sandbox: str, network: Network, progress: Progress
+) -> GateReport:
+    """`gate`, with a sandbox driver and a browser of its own."""
+    await anyio.to_thread.run_sync(_find, dataset, app, options)  # bad input needs no sandbox
+    with ungrouped():
+        async with open_driver(sandbox, progress) as sandboxes, Browser() as browser:
+            return await gate(dataset, app, Tools(sandboxes, browser, network, progress=progress), options)
+
+
+async def _prove(trials: Trials, options: GateOptions) -> GateReport:
+    quoted = await anyio.to_thread.run_sync(leaks, trials.dataset, trials.original)
+    soundness = await prove_sound(trials, options.repeats)
+    sharpness = await prove_sharp(trials, soundness.sound, options, measure=not (quoted or soundness.red))
+    checks = [
+        CheckResult(
+            name,
+            soundness.passes[name],
+            soundness.runs[name],
+            sharpness.fails_on_blank.get(name),
+            tuple(mutant.name for mutant in sharpness.mutants if name in mutant.caught_by),
+        )
+        for name in (requirement.id for requirement in trials.dataset.requirements)
+    ]
+    red = [*soundness.red, *sharpness.red, *quoted]
+    return GateReport(trials.dataset.manifest.name, red, sharpness.warnings, checks, sharpness.mutants)
+
+
+def _find(folder: Path, app: Path | None, options: GateOptions) -> tuple[Dataset, Path]:
+    if options.repeats < 1 or options.mutants < 0:
+        raise InputError("The gate takes 1 or more repeats, and 0 or more mutants.")
+    places = (folder, userfiles.find(folder, SUBFOLDER))
+    if not (place := next((one for one in places if one and Layout(one).manifest.is_file()), None)):
+        raise InputError(
+            f"{folder} has no manifest.toml, and no {SUBFOLDER}/manifest.toml. Give the folder of one "
+            "dataset; docs/authoring.md shows how to write it."
+        )
+    dataset = Dataset.read(place)
+    dataset.task()  # whatever would keep it from loading
+    if options.lock and not os.access(place, os.W_OK):
+        raise InputError(f"{place} is read-only, so it cannot be locked. Gate a copy, or give --no-lock.")
+    again = f"Give it with `fixloop gate --dataset {folder} --app DIR`."
+    if app is None:
+        recorded = dataset.manifest.original
+        if not (app := place / recorded if recorded else dataset.golden):
+            raise InputError(f"{dataset.layout.manifest} does not say where the original is. {again}")
+        if not app.is_dir():
+            raise InputError(f"{dataset.layout.manifest}, field original: {app} is not a folder. {again}")
+    if dataset.manifest.surface == "cli" and not (app / "start.sh").is_file():
+        raise InputError(f"There is no program in {app}. Add a start.sh that runs it with its arguments.")
+    if not is_app(app):
+        raise InputError(f"There is no app in {app}. Give the folder that holds its index.html or start.sh.")
+    if app.resolve() == place.resolve():
+        raise InputError(f"{app} is both the dataset and the app. Move the app into {dataset.layout.golden}.")
+    return dataset, app
+
+
+def _copy(original: Path, trials: Trials) -> None:
+    """What `score` would take, but for a dataset that is kept inside its app."""
+    try:
+        tree = Tree.scan(original).submitted()
+    except TooLarge as error:
+        raise InputError(f"{original} holds {error}. Give just the app's own folder.") from error
+    inner = os.path.relpath(trials.dataset.layout.folder.resolve(), original.resolve())
+    tree.entries = [entry for entry in tree.entries if not f"{entry.name}/".startswith(f"{inner}/")]
+    for note in tree.left_out[:10]:
+        trials.tools.progress(f"Left out {note}")
+    tree.copy_to(trials.original)

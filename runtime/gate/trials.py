@@ -1,0 +1,180 @@
+"""Runs a dataset's checks on one app after another, and notes what each check does to the original."""
+
+import json
+import math
+import os
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import anyio
+from msgspec.structs import replace as amend
+
+from bus.blobs import Blobs
+from bus.disk import room_for
+from bus.errors import BrowserError, ungrouped
+from bus.verdict import Verdict
+from drivers.checks.runner import Surface
+from drivers.checks.web import WebSurface
+from drivers.formats.protocol import ScoreRequest, Tools
+from drivers.formats.rebuild.dataset import Dataset
+from drivers.formats.rebuild.scorer import BROWSER_FAILED, SCORERS
+from drivers.mutants import PROBE
+from drivers.workspace.tree import remove
+
+_REPORT = "__fixloopReached"
+_PROBE_SCRIPT = Path(__file__).with_name("probe.js")
+
+
+@dataclass
+class Habits:
+    """What one check does to the original."""
+
+    requests: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # in its latest run
+    reached: set[int] = field(default_factory=set)  # the probes that it has set off
+    seconds: float = math.inf  # of its quickest run
+
+
+@dataclass
+class _Watched:
+    surface: Surface
+    habits: Habits
+    name: str
+    steps: list[str]
+    began: float = field(default_factory=anyio.current_time)
+    seconds: float = 0.0
+
+    async def perform(self, op: str, args: dict[str, Any]) -> object:
+        self.habits.requests.append((op, args))
+        try:
+            return await self.surface.perform(op, args)
+        finally:
+            self.seconds = anyio.current_time() - self.began
+
+
+@dataclass
+class Trials:
+    dataset: Dataset
+    tools: Tools
+    scratch: Path
+    habits: dict[str, Habits] = field(default_factory=lambda: defaultdict(Habits))
+
+    @property
+    def original(self) -> Path:
+        return self.scratch / "original"
+
+    @property
+    def references(self) -> Path:
+        """They are recorded here, so that a red gate leaves the dataset's own as they were."""
+        return self.scratch / "references"
+
+    async def observe(
+        self, app: Path, checks: Sequence[str], *, seed: int | None = None, recording: bool = False
+    ) -> dict[str, Verdict]:
+        """Run checks on the original, or on a copy with probes, and note their habits."""
+        watched: dict[str, _Watched] = {}
+
+        async def watch(requirement: str, surface: Surface) -> Surface:
+            habits = self.habits[requirement]
+            habits.requests.clear()
+            if isinstance(surface, WebSurface) and app != self.original:
+                await _listen_to_probes(surface, habits.reached)
+            watched[requirement] = _Watched(surface, habits, surface.name, surface.steps)
+            return watched[requirement]
+
+        manifest = self.dataset.manifest
+        dataset = self.dataset if seed is None else replace(self.dataset, manifest=amend(manifest, seed=seed))
+        verdicts = await self._score(dataset, app, checks, recording=recording, watch=watch)
+        for requirement, run in watched.items():
+            if verdicts[requirement].status == "pass":
+                run.habits.seconds = min(run.habits.seconds, run.seconds)
+        return verdicts
+
+    async def attack(self, app: Path, checks: Sequence[str], *, until_unmet: bool) -> dict[str, Verdict]:
+        """Run checks on an app that should fail them.
+
+        No delay that is built into the original outlasts a whole passing run, so a check need wait no
+        longer than that. A wait also lasts a number of frames, which a busy machine stretches.
+        """
+        usual = self.dataset.manifest.limits.wait_seconds
+        patience = {requirement: min(usual, self.habits[requirement].seconds) for requirement in checks}
+        return await self._score(self.dataset, app, checks, until_unmet=until_unmet, patience=patience)
+
+    async def _score(
+        self, dataset: Dataset, app: Path, checks: Sequence[str], **how: Any
+    ) -> dict[str, Verdict]:
+        known = {requirement.id: requirement for requirement in dataset.requirements}
+        found: list[Verdict] = []
+        wanted, blobs = [known[name] for name in checks], Blobs(self.scratch / "blobs")
+        scorer = SCORERS[dataset.manifest.surface](dataset, self.tools, references=self.references, **how)
+        if wanted:
+            with ungrouped():
+                await scorer.score(ScoreRequest(app, wanted, found.extend, blobs, reference=True))
+        for evidence in (verdict.evidence for verdict in found):
+            if evidence.public.summary == BROWSER_FAILED:
+                raise BrowserError(f"{BROWSER_FAILED} {evidence.private.log}")
+        return {
+            verdict.requirement: verdict
+            for verdict in sorted(found, key=lambda v: checks.index(v.requirement))
+        }
+
+    @asynccontextmanager
+    async def variant(self, change: Callable[[Path], None]) -> AsyncIterator[Path]:
+        """A changed copy of the original. Its files are hard links, which `change` must replace whole."""
+        app = Path(tempfile.mkdtemp(dir=self.scratch))
+
+        def make() -> None:
+            with room_for(app):
+                shutil.copytree(self.original, app, symlinks=True, copy_function=_link, dirs_exist_ok=True)
+                change(app)
+
+        await anyio.to_thread.run_sync(make)
+        yield app
+        await anyio.to_thread.run_sync(remove, app)  # after an error, it goes with the scratch folder
+
+
+def account(verdict: Verdict) -> str:
+    """All the evidence of a verdict, for whoever is to mend the check."""
+    public, private = verdict.evidence.public, verdict.evidence.private
+    parts = {
+        "Last steps": "; ".join(public.steps[-8:]),
+        "Expected": public.expected or private.expected,
+        "Observed": public.observed,
+        "The app's log": (public.log or "")[-800:],
+        "The check's trace": _own_frames(private.log or "")[-1200:],
+    }
+    return "\n".join([public.summary, *(f"{label}: {text}" for label, text in parts.items() if text)])
+
+
+def _own_frames(trace: str) -> str:
+    """A traceback without the frames of the SDK."""
+    kept, in_sdk = [], False
+    for line in trace.splitlines():
+        if not line.startswith("    "):
+            in_sdk = line.startswith('  File "/opt/checks/')
+        if not in_sdk and line.strip(" ^~") and not line.startswith(("Traceback", "fixloop.line.Unmet")):
+            kept.append(line)
+    return "\n".join(kept).strip()
+
+
+async def _listen_to_probes(surface: WebSurface, reached: set[int]) -> None:
+    def report(number: object) -> None:
+        if isinstance(number, int):
+            reached.add(number)
+
+    async with surface.tab.guarded():
+        await surface.tab.page.expose_function(_REPORT, report)
+    script = await anyio.Path(_PROBE_SCRIPT).read_text(encoding="utf-8")
+    await surface.tab.inject(f"({script})(...{json.dumps([PROBE, _REPORT])})")
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
