@@ -148,6 +148,10 @@ class Benchmark(ABC, Generic[Row]):
         present = {plain(key) for key in raw}
         return all(plain(key) in present for key in self.keys)
 
+    def edition(self, file: Path) -> "Benchmark[Any] | None":
+        """Where rows do not tell: the benchmark that a file of rows like ours belongs to, if any."""
+        return self
+
     def split(self, raw: dict[str, Any], origin: Origin) -> Iterable[dict[str, Any]]:
         """The rows that one row of the file stands for, each of which is a task."""
         return (raw,)
@@ -159,6 +163,10 @@ class Benchmark(ABC, Generic[Row]):
     def check_option(self, name: str, value: str) -> None:
         """Raise an InputError if one of `options` cannot have this value."""
         return
+
+    def reword(self, row: Row, options: Mapping[str, str]) -> str | None:
+        """The prompt, if these of its `options` change it."""
+        return None
 
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
         """Once for a job, before anything is spent: raise if this machine cannot run these tasks."""

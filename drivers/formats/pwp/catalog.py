@@ -41,8 +41,8 @@ def benchmark_named(name: str) -> Benchmark[Any]:
 
 def benchmark_of(raw: Mapping[str, Any], file: Path) -> Benchmark[Any] | None:
     """A benchmark that the file or its folder is named for, or else the folder's eval.py, or else by keys."""
-    fitting = [each for each in benchmarks().values() if each.name != FOLDER and each.recognises(raw)]
-    fitting.sort(key=lambda each: -len(each.keys))
+    alike = (each for each in benchmarks().values() if each.name != FOLDER and each.recognises(raw))
+    fitting = sorted(filter(None, (each.edition(file) for each in alike)), key=lambda each: -len(each.keys))
     folder = file.absolute().parent.name
     for name in (file.stem, folder):
         if named := [each for each in fitting if _is_called(each, name)]:

@@ -62,6 +62,12 @@ class PwPFormat:
             return task
         digest = hashlib.sha256(json.dumps([task.task.digest, own]).encode()).hexdigest()
         changed = msgspec.structs.replace(task.task, digest=digest, options=task.task.options | own)
+        if type(benchmark).reword is not Benchmark.reword:
+            with _opened(task) as problem:
+                prompt = benchmark.reword(problem.row, own) or changed.public.prompt
+            changed = msgspec.structs.replace(
+                changed, public=msgspec.structs.replace(changed.public, prompt=prompt)
+            )
         return replace(task, task=changed)
 
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:

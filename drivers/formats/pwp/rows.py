@@ -70,6 +70,7 @@ def _load_file(file: Path, benchmark: Benchmark[Any] | None, *, several: bool) -
     tasks: list[LoadedTask] = []
     lines: dict[str, int] = {}
     shelf, suite = _Shelf(), ""
+    benchmark = benchmark and (benchmark.edition(file) or benchmark)
     for position, (line, raw) in enumerate(read_rows(file)):
         origin = Origin(file, line, position, memo)
         if not isinstance(raw, dict):

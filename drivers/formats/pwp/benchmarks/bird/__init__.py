@@ -1,0 +1,192 @@
+"""BIRD: a question over a database, in its SQLite and MySQL editions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from bus.errors import InputError
+from bus.task import Task
+from bus.verdict import Secrets
+from drivers.formats.protocol import Equipment, Tools
+from drivers.formats.pwp import scoring, sql
+from drivers.formats.pwp.benchmark import (
+    WORK,
+    WORK_FOLDER,
+    Attempt,
+    Benchmark,
+    Description,
+    Files,
+    Origin,
+    Outcome,
+    Problem,
+)
+from drivers.formats.pwp.sql.database import (
+    MARIADB,
+    QUERY_FILE,
+    QUERY_SECONDS,
+    SQLITE_FOLDER,
+    Database,
+    dump_digest,
+    mismatch,
+)
+from drivers.formats.pwp.toolbox import provide
+from drivers.templates import render
+from drivers.userfiles import read_text
+
+if TYPE_CHECKING:
+    from drivers.setup.fetch import Fetcher
+
+DATA = "https://bird-bench.oss-cn-beijing.aliyuncs.com/minidev.zip"
+MYSQL_DATABASE = "BIRD"
+# Its own download, the same as PwP unpacks it, and the full sets.
+HOLDERS = ("dev_databases", "minidev/MINIDEV/dev_databases", "MINIDEV/dev_databases", "train_databases")
+DUMPS = ("BIRD_dev.sql", "MINIDEV_mysql/BIRD_dev.sql", "minidev/MINIDEV_mysql/BIRD_dev.sql")
+
+
+class BirdRow(msgspec.Struct):
+    db_id: str
+    question: str
+    sql: str = msgspec.field(name="SQL")
+    question_id: int | str | None = None
+    evidence: str | None = None
+    difficulty: str | None = None
+
+
+class Bird(Benchmark[BirdRow]):
+    name = "bird"
+    aliases: Sequence[str] = ("bird-sqlite",)
+    row_type = BirdRow
+    keys = ("db_id", "question", "SQL")
+    options = scoring.TIMEOUT_OPTION
+    home = "https://bird-bench.github.io"
+
+    def edition(self, file: Path) -> Benchmark[Any] | None:
+        if "postgres" in file.stem.lower():
+            return None
+        if "sqlite" in file.stem.lower():
+            return self
+        # PwP's rows, in data.json beside the whole download, are those of the MySQL edition.
+        is_mysql = "mysql" in file.stem.lower() or Origin(file, 1, 0).find(*DUMPS)
+        return MYSQL if is_mysql else self
+
+    def describe(self, row: BirdRow, origin: Origin) -> Description:
+        name = f"{row.db_id}/{row.db_id}"
+        file = origin.find(*(f"{holder}/{name}.sqlite" for holder in HOLDERS), f"{row.db_id}.sqlite")
+        if file:
+            return self._described(row, origin, {"database/database.sqlite": file}, {})
+        # A script of CREATE and INSERT can be read and kept in git, as the samples' is.
+        script = origin.need(f"{HOLDERS[0]}/{name}.sqlite", f"{HOLDERS[0]}/{name}.sql")
+        if script not in (built := origin.memo.setdefault("built", {})):
+            built[script] = _built(script)
+        return self._described(row, origin, {"database/database.sqlite": built[script]}, {})
+
+    def check_option(self, name: str, value: str) -> None:
+        scoring.check_timeout(value)
+
+    async def equip(self, problem: Problem[BirdRow], tools: Tools) -> Equipment:
+        return (await self._database(problem, tools)).equipment
+
+    async def solve(self, problem: Problem[BirdRow], workspace: Path, tools: Tools) -> None:
+        scoring.deliver(workspace, QUERY_FILE, problem.row.sql)
+
+    async def score(self, problem: Problem[BirdRow], attempt: Attempt, tools: Tools) -> Outcome:
+        database, seconds = (
+            await self._database(problem, tools),
+            scoring.timeout_of(problem.task, QUERY_SECONDS),
+        )
+        results = await database.compare(attempt.app, problem.row.sql, tools, seconds)
+        if isinstance(results, Outcome):
+            return results
+        given, wanted = results
+        if given.as_set == wanted.as_set:
+            return Outcome.success()
+        return Outcome(False, 0.0, *mismatch(given, wanted, "The query's rows do not answer the question."))
+
+    def secrets(self, problem: Problem[BirdRow]) -> Secrets:
+        return Secrets((problem.row.sql,), (problem.row.sql,))
+
+    async def fetch(self, folder: Path, fetcher: "Fetcher") -> None:
+        await fetcher.archive(DATA, folder, only="minidev/MINIDEV")
+        _keep_rows(folder, "mini_dev_sqlite.json")
+
+    async def _database(self, problem: Problem[BirdRow], tools: Tools) -> Database:
+        return Database.sqlite(problem.private / "database", "database.sqlite")
+
+    def _described(
+        self, row: BirdRow, origin: Origin, private: Files, options: dict[str, str]
+    ) -> Description:
+        notes = origin.find(*(f"{holder}/{row.db_id}/database_description" for holder in HOLDERS))
+        name = str(origin.position if row.question_id is None else row.question_id)
+        seen = origin.memo.setdefault("ids", Counter())
+        seen[name] += 1  # the public Mini-Dev repeats a few
+        is_sqlite = self is not MYSQL
+        prompt = render(
+            Path(sql.__file__).with_name("prompt.md"),
+            folder=WORK_FOLDER,
+            question=row.question,
+            evidence=row.evidence,
+            sqlite=is_sqlite,
+            database=f"{SQLITE_FOLDER}/database.sqlite" if is_sqlite else MYSQL_DATABASE,
+            notes=notes,
+        )
+        return Description(
+            name if seen[name] == 1 else f"{name}.{seen[name]}",
+            prompt,
+            f"The query in {QUERY_FILE} returns the rows that answer the question.",
+            public={**({WORK: notes} if notes else {}), f"{WORK}/{QUERY_FILE}": b""},
+            private=private,
+            options=options | ({"difficulty": row.difficulty} if row.difficulty else {}),
+        )
+
+
+class BirdMySQL(Bird):
+    name = "bird-mysql"
+    aliases = ()
+    named_only = True
+
+    def edition(self, file: Path) -> Benchmark[Any] | None:
+        return None if any(word in file.stem.lower() for word in ("postgres", "sqlite")) else self
+
+    def describe(self, row: BirdRow, origin: Origin) -> Description:
+        dump = origin.need(*DUMPS)
+        return self._described(row, origin, {"dump.sql": dump}, {"dump": dump_digest(dump, origin)})
+
+    async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
+        await provide(MARIADB, tools)
+
+    async def fetch(self, folder: Path, fetcher: "Fetcher") -> None:
+        await fetcher.archive(DATA, folder, only="minidev/MINIDEV")
+        await fetcher.archive(DATA, folder, only="minidev/MINIDEV_mysql")
+        _keep_rows(folder, "mini_dev_mysql.json")
+        for file in folder.glob("dev_databases/*/*.sqlite"):
+            file.unlink()
+
+    async def _database(self, problem: Problem[BirdRow], tools: Tools) -> Database:
+        dump, digest = problem.private / "dump.sql", problem.task.options["dump"]
+        return await Database.mariadb(dump, digest, MYSQL_DATABASE, tools, default=MYSQL_DATABASE)
+
+
+def _keep_rows(folder: Path, name: str) -> None:
+    if not (folder / name).is_file():
+        raise InputError(f"{DATA} no longer holds {name}. Give a copy with --from FOLDER.")
+    (folder / name).rename(folder / "data.json")
+
+
+def _built(script: Path) -> bytes:
+    import sqlite3
+    from contextlib import closing
+
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # so that the script writes no file
+        try:
+            database.executescript(read_text(script))
+            return database.serialize()
+        except sqlite3.Error as error:
+            raise InputError(f"{script} is not a script that SQLite can run: {error}. Correct it.") from error
+
+
+MYSQL = BirdMySQL()
+BENCHMARKS = (Bird(), MYSQL)

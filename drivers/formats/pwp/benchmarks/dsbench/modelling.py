@@ -1,0 +1,219 @@
+"""DSBench's data modelling: a competition's own script computes its metric.
+
+The score is the paper's relative performance gap: 0 at the baseline's metric, and 1 at that of the answers.
+"""
+
+import csv
+import math
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import anyio
+import msgspec
+
+from bus.errors import HarnessError
+from bus.task import Task
+from bus.verdict import Observation, Secrets
+from drivers.formats.protocol import Equipment, Tools
+from drivers.formats.pwp import scoring
+from drivers.formats.pwp.benchmark import (
+    WORK,
+    WORK_FOLDER,
+    Attempt,
+    Benchmark,
+    Description,
+    Origin,
+    Outcome,
+    Problem,
+    plain,
+)
+from drivers.formats.pwp.benchmarks.dsbench import source
+from drivers.formats.pwp.toolbox import Toolbox, provide
+from drivers.sandbox.protocol import Mount
+from drivers.templates import render
+from drivers.userfiles import read_text
+
+if TYPE_CHECKING:
+    from drivers.setup.fetch import Fetcher
+
+SUBMISSION = "submission.csv"
+INPUTS = "/data"
+SECONDS = 1800
+ROOTS = ("", "data/", "DSBench/data_modeling/", "DSBench/data_modeling/data/")
+LIBRARIES = Toolbox(
+    "pandas and scikit-learn", "python3 -c 'import pandas, scipy, sklearn'", "python3-pandas python3-sklearn"
+)
+
+
+class ModellingRow(msgspec.Struct):
+    name: str
+
+
+class DSBenchModelling(Benchmark[ModellingRow]):
+    name = "dsbench"
+    aliases = ("dsbench-modelling", "dsbench-modeling")
+    row_type = ModellingRow
+    keys = ("name",)
+    options = scoring.TIMEOUT_OPTION
+    home = source.HOME
+
+    def recognises(self, raw: Mapping[str, Any]) -> bool:
+        return super().recognises(raw) and "questions" not in map(plain, raw)
+
+    def edition(self, file: Path) -> Benchmark[Any] | None:
+        """Rows of all kinds have a name, so the folder must show that they are competitions."""
+        is_ours = plain(file.absolute().parent.name) == self.name or Origin(file, 1, 0).find(
+            *_at("data_resplit")
+        )
+        return self if is_ours else None
+
+    def describe(self, row: ModellingRow, origin: Origin) -> Description:
+        inputs = origin.need(*_at(f"data_resplit/{row.name}"))
+        script = read_text(origin.need(*_at(f"evaluation/{row.name}_eval.py")))
+        private: dict[str, Path | bytes] = {
+            "inputs": inputs,
+            "answers.csv": origin.need(*_at(f"answers/{row.name}/test_answer.csv")),
+            "metric.py": script.encode(),
+        }
+        for end, folder in (("best", "GT"), ("baseline", "baseline")):
+            if recorded := origin.find(*_at(f"save_performance/{folder}/{row.name}/result.txt")):
+                private[f"{end}.txt"] = read_text(recorded).encode()
+        prompt = render(
+            Path(__file__).with_name("modelling.md"),
+            description=read_text(origin.need(*_at(f"task/{row.name}.txt"))).strip(),
+            folder=WORK_FOLDER,
+            files=[path.name for path in sorted(inputs.iterdir()) if not path.name.startswith(".")],
+        )
+        libraries = re.search(r"^\s*(import|from) (pandas|numpy|scipy|sklearn)\b", script, re.MULTILINE)
+        return Description(
+            row.name,
+            prompt,
+            f"{SUBMISSION} predicts the test set, as the competition's metric measures it.",
+            private=private,
+            checks_gold=False,  # `score` has done so by the time that it needs to
+            options={"libraries": bool(libraries)},
+        )
+
+    def check_option(self, name: str, value: str) -> None:
+        scoring.check_timeout(value)
+
+    async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
+        if any(task.options["libraries"] for task in tasks):
+            await provide(LIBRARIES, tools)
+
+    async def equip(self, problem: Problem[ModellingRow], tools: Tools) -> Equipment:
+        """The inputs are a mount, since they can be far larger than a snapshot."""
+        return Equipment(await _image(problem, tools), [Mount(problem.private / "inputs", INPUTS)])
+
+    async def stage(self, problem: Problem[ModellingRow], workspace: Path, tools: Tools) -> None:
+        await super().stage(problem, workspace, tools)
+        for path in (problem.private / "inputs").iterdir():
+            if path.name != SUBMISSION:
+                (workspace / WORK / path.name).symlink_to(f"{INPUTS}/{path.name}")
+
+    async def solve(self, problem: Problem[ModellingRow], workspace: Path, tools: Tools) -> None:
+        await anyio.to_thread.run_sync(
+            shutil.copyfile, problem.private / "answers.csv", workspace / WORK / SUBMISSION
+        )
+
+    async def score(self, problem: Problem[ModellingRow], attempt: Attempt, tools: Tools) -> Outcome:
+        submission, sample = attempt.app / SUBMISSION, _sample(problem)
+        if not submission.is_file():
+            return Outcome.failure(f"There is no {SUBMISSION} in {WORK_FOLDER}.")
+        metric, log = await _measure(problem, submission.resolve(), tools)
+        if metric is None:
+            await _anchor(problem, None, problem.private / "answers.csv", tools)
+            summary = await anyio.to_thread.run_sync(_misfit, submission, sample)
+            return Outcome.failure(summary, private_log=log)
+        best = await _anchor(problem, "best.txt", problem.private / "answers.csv", tools)
+        baseline = await _anchor(problem, "baseline.txt", sample, tools)
+        if best == baseline:
+            raise HarnessError("This task is broken: its baseline is as good as its answers.")
+        gap = round((metric - baseline) / (best - baseline), 9)
+        if gap <= 0:
+            summary = "The predictions are no better than the sample submission."
+        else:
+            summary = "The predictions beat the sample submission, but some of them are off." * (gap < 1)
+        metrics = {"metric": metric, "baseline": baseline, "best": best}
+        return Outcome(gap >= 1, min(1.0, max(0.0, gap)), Observation(summary), Observation(metrics=metrics))
+
+    def secrets(self, problem: Problem[ModellingRow]) -> Secrets:
+        return Secrets(((problem.private / "metric.py").read_text(encoding="utf-8"),))
+
+    async def fetch(self, folder: Path, fetcher: "Fetcher") -> None:
+        await fetcher.save(f"{source.FILES}/data_modeling/data.json", folder / "data.json")
+        await fetcher.archive(source.CODE, folder / "evaluation", strip=1, only="data_modeling/evaluation")
+        await fetcher.archive(f"{source.FILES}/data_modeling/save_performance.zip", folder)
+        await fetcher.archive(f"{source.DATA}/data_modeling/data.zip", folder)
+
+
+def _at(path: str) -> list[str]:
+    return [root + path for root in ROOTS]
+
+
+def _sample(problem: Problem[ModellingRow]) -> Path | None:
+    files = sorted((problem.private / "inputs").iterdir())
+    return next((path for path in files if "submission" in path.name.lower()), None)
+
+
+async def _image(problem: Problem[ModellingRow], tools: Tools) -> str | None:
+    return (await provide(LIBRARIES, tools)).image if problem.task.options["libraries"] else None
+
+
+async def _anchor(
+    problem: Problem[ModellingRow], recorded: str | None, file: Path | None, tools: Tools
+) -> float:
+    """One end of the scale: as DSBench recorded it, or else measured."""
+    if recorded and (path := problem.private / recorded).is_file():
+        metric, log = _number(path.read_text(encoding="utf-8")), f"{recorded} holds no number."
+    else:
+        metric, log = await _measure(problem, file, tools) if file else (None, "It has no sample submission.")
+    if metric is None:
+        raise HarnessError(f"This task is broken: its own files cannot be scored. {log[-1000:]}")
+    return metric
+
+
+async def _measure(
+    problem: Problem[ModellingRow], predictions: Path, tools: Tools
+) -> tuple[float | None, str]:
+    """Nothing of the agent's is run here: its file is only read."""
+    name, seconds = problem.row.name, scoring.timeout_of(problem.task, SECONDS)
+    files = {"metric.py": problem.private / "metric.py", "answers.csv": problem.private / "answers.csv"}
+    mounts = [Mount(path, f"/scoring/{file}") for file, path in (files | {SUBMISSION: predictions}).items()]
+    arguments = ["--answer_file", "/scoring/answers.csv", "--predict_file", f"/scoring/{SUBMISSION}"]
+    async with scoring.fresh_sandbox(tools, mounts, image=await _image(problem, tools)) as sandbox:
+        await sandbox.run(["mkdir", "-p", f"/tmp/{name}"], timeout=seconds)
+        command = ["python3", "/scoring/metric.py", *arguments, "--path=/tmp", f"--name={name}"]
+        done = await sandbox.run(command, timeout=seconds)
+        result = await sandbox.run(["cat", f"/tmp/{name}/result.txt"], timeout=seconds)
+    return None if done.exit_code or result.exit_code else _number(result.text), done.text[-4000:]
+
+
+def _number(text: str) -> float | None:
+    try:
+        return number if math.isfinite(number := float(text)) else None
+    except ValueError:
+        return None
+
+
+def _misfit(submission: Path, sample: Path | None) -> str:
+    """Why it cannot be scored, from public files alone."""
+    general = f"{SUBMISSION} cannot be scored: some of its values are missing or of the wrong kind."
+    if not sample:
+        return general
+    try:
+        (given, count), (wanted, needed) = _shape(submission), _shape(sample)
+    except csv.Error:
+        return f"{SUBMISSION} cannot be read as CSV."
+    if missing := [column for column in wanted if column not in given]:
+        return f"{SUBMISSION} lacks columns of the sample submission: {', '.join(missing[:10])}."
+    return general if count == needed else f"{SUBMISSION} has {count:,} rows, and the sample has {needed:,}."
+
+
+def _shape(path: Path) -> tuple[list[str], int]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = csv.reader(file)
+        return next(rows, []), sum(1 for row in rows if row)

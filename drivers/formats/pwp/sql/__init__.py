@@ -1,0 +1,1 @@
+"""Queries on SQLite and on a real MariaDB, in sandboxes."""

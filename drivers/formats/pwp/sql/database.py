@@ -1,0 +1,177 @@
+"""A database that an agent explores and a scorer asks."""
+
+import fcntl
+import hashlib
+import importlib.util
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+import msgspec
+
+from bus.disk import room_for
+from bus.errors import HarnessError, SandboxError
+from bus.verdict import Observation
+from drivers.formats.protocol import Equipment, Tools
+from drivers.formats.pwp import scoring
+from drivers.formats.pwp.benchmark import WORK_FOLDER, Origin, Outcome
+from drivers.formats.pwp.rows import file_digest
+from drivers.formats.pwp.sql import inside
+from drivers.formats.pwp.toolbox import Toolbox, provide
+from drivers.places import cache_dir
+from drivers.sandbox.protocol import Mount, Sandbox
+from drivers.workspace.tree import remove
+
+QUERY_FILE = "sql_query.sql"
+SQLITE_FOLDER = "/data"
+LOAD_SECONDS, START_SECONDS, QUERY_SECONDS = 4 * 3600, 300, 60
+MAX_RESULT_BYTES = 64 * 2**20
+FILES_FORMAT = 1  # raise it when inside.py builds the files in another way
+MARIADB = Toolbox(
+    "MariaDB",
+    "command -v mariadb mariadb-install-db >/dev/null && mariadbd --no-defaults --version 2>/dev/null",
+    "mariadb-server-core mariadb-client-core",
+)
+
+_SCRIPT = Mount(Path(inside.__file__), "/opt/fixloop/sql.py")
+_PYTHON = ("python3", "-I", _SCRIPT.target)
+
+
+class Result(msgspec.Struct):
+    error: str | None = None
+    count: int = 0
+    columns: int | None = None  # None without rows
+    as_set: str = ""  # a digest of the distinct rows
+    rows: list[str] = []  # as Python prints them; only the first few, unless all were asked for
+
+
+@dataclass(frozen=True)
+class Database:
+    engine: str
+    name: str  # for SQLite, its path inside
+    equipment: Equipment
+
+    @classmethod
+    def sqlite(cls, folder: Path, file: str) -> "Database":
+        return cls("sqlite", f"{SQLITE_FOLDER}/{file}", Equipment(mounts=[Mount(folder, SQLITE_FOLDER)]))
+
+    @classmethod
+    async def mariadb(cls, dump: Path, digest: str, name: str, tools: Tools, default: str = "") -> "Database":
+        """`default` is the database that gets the tables of a dump that names none."""
+        found = await provide(MARIADB, tools)
+        key = hashlib.sha256(f"{digest} {default} {found.version} {FILES_FORMAT}".encode())
+        files = cache_dir() / "databases" / key.hexdigest()[:24]
+        await _load_once(dump, default, files, found.image, tools)
+        mounts = [Mount(files, inside.FILES), _SCRIPT]
+        env = {"MYSQL_UNIX_PORT": inside.SOCKET}
+        return cls("mariadb", name, Equipment(found.image, mounts, env, " ".join((*_PYTHON, "serve"))))
+
+    async def compare(
+        self, app: Path, gold: str, tools: Tools, seconds: float, *, all_rows: bool = False
+    ) -> tuple[Result, Result] | Outcome:
+        """The results of the submitted query and of the gold one, or else why there is none of the first."""
+        sql = scoring.read_answer(app, QUERY_FILE)
+        if not (sql and sql.strip()):
+            return Outcome.failure(f"There is no query in {WORK_FOLDER}/{QUERY_FILE}.")
+        async with self._started(tools) as sandbox:
+            # The submission goes first: what it says is public, because the gold has not been there yet.
+            given = await self._ask(sandbox, sql, seconds, all_rows)
+            if given.error is not None:
+                return Outcome.failure("The query gives no result.", log=given.error)
+            wanted = await self._ask(sandbox, gold, seconds, all_rows)
+        if wanted.error is not None:
+            raise HarnessError(f"This task is broken: its own gold query fails. {wanted.error}")
+        return given, wanted
+
+    @asynccontextmanager
+    async def _started(self, tools: Tools) -> AsyncIterator[Sandbox]:
+        mounts = list(dict.fromkeys((*self.equipment.mounts, _SCRIPT)))
+        if self.engine == "mariadb":
+            mounts.append(Mount(_pymysql(), f"{inside.LIBRARIES}/pymysql"))
+        async with scoring.fresh_sandbox(tools, mounts, image=self.equipment.image) as sandbox:
+            if self.equipment.boot:
+                booted = await sandbox.run(self.equipment.boot, timeout=START_SECONDS)
+                if booted.exit_code:
+                    raise SandboxError(f"The database did not start: {booted.text[-1500:]}")
+            yield sandbox
+
+    async def _ask(self, sandbox: Sandbox, sql: str, seconds: float, all_rows: bool) -> Result:
+        command = [*_PYTHON, "query", self.engine, self.name, "all" if all_rows else "some"]
+        done = await sandbox.run(command, stdin=sql.encode(), timeout=seconds, max_output=MAX_RESULT_BYTES)
+        if done.timed_out:
+            return Result(f"It did not finish within {seconds:g} s.")
+        if done.dropped or done.exit_code == 137:
+            return Result("Its result is too large.")
+        try:
+            return msgspec.json.decode(done.output, type=Result)
+        except msgspec.DecodeError:
+            raise SandboxError(f"The database could not be asked: {done.text[-1000:]}") from None
+
+
+def dump_digest(dump: Path, origin: Origin) -> str:
+    if (key := f"digest of {dump}") not in origin.memo:
+        origin.memo[key] = file_digest(dump).hex()
+    return str(origin.memo[key])
+
+
+def mismatch(given: Result, wanted: Result, summary: str) -> tuple[Observation, Observation]:
+    """Public and private evidence. Of the gold result, the agent learns only whether its width differs."""
+    if given.columns and wanted.columns and given.columns != wanted.columns:
+        summary = f"The query returns too {'many' if given.columns > wanted.columns else 'few'} columns."
+    return Observation(summary, observed=_shown(given)), Observation(expected=_shown(wanted))
+
+
+def _shown(result: Result) -> str:
+    count = f"{result.count:,} row{'s' * (result.count != 1)}"
+    first = ", ".join(row[:200] for row in result.rows[:5]) + ", …" * (result.count > 5)
+    return f"{count}: {first}" if first else count
+
+
+def _pymysql() -> Path:
+    found = importlib.util.find_spec("pymysql")
+    if not (found and found.origin):
+        raise HarnessError("PyMySQL is missing. Install fixloop again, with its dependencies.")
+    return Path(found.origin).parent
+
+
+async def _load_once(dump: Path, default: str, files: Path, image: str | None, tools: Tools) -> None:
+    if files.is_dir():
+        return
+    with room_for(files):
+        files.parent.mkdir(parents=True, exist_ok=True)
+        lock = os.open(files.with_suffix(".lock"), os.O_CREAT | os.O_RDWR, 0o644)
+    try:
+        with anyio.move_on_after(LOAD_SECONDS):
+            await _take(lock)
+            if not files.is_dir():
+                await _load(dump, default, files, image, tools)
+            return
+        raise SandboxError(f"The database was not loaded within {LOAD_SECONDS // 3600} hours.")
+    finally:
+        os.close(lock)
+
+
+async def _take(lock: int) -> None:
+    """Other runs and processes may be loading the same dump. Waiting in threads would use them all up."""
+    while True:
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            await anyio.sleep(0.1)
+
+
+async def _load(dump: Path, default: str, files: Path, image: str | None, tools: Tools) -> None:
+    tools.progress("Loading the tasks' database into MariaDB. This is done once.")
+    partial = files.with_suffix(".partial")
+    await anyio.to_thread.run_sync(remove, partial)
+    partial.mkdir()
+    mounts = [Mount(partial, inside.FILES, writable=True), Mount(dump, "/opt/fixloop/dump.sql"), _SCRIPT]
+    async with scoring.fresh_sandbox(tools, mounts, image=image) as sandbox:
+        done = await sandbox.run([*_PYTHON, "load", mounts[1].target, default])
+    if done.exit_code:
+        await anyio.to_thread.run_sync(remove, partial)
+        raise HarnessError(f"MariaDB could not load the tasks' dump: {done.text[-1000:].strip()}")
+    partial.rename(files)
