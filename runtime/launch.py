@@ -1,7 +1,8 @@
 """Starting a job and resuming one. Both end in the same place, since a start is a resume of nothing."""
 
+import dataclasses
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -27,7 +28,7 @@ from runtime.job import Job, JobResult
 from runtime.layout import Assignment, JobFolder
 from runtime.observer import Observer, RunResult
 from runtime.plan import Planned, budgets_of, check_prices
-from runtime.services import Services, keys_for, open_services
+from runtime.runner import Commission, Runner, open_local
 from runtime.stop import Stopper
 from runtime.stored import StoredJob, assignments, find_jobs, fold_plan
 from runtime.tasks import freeze
@@ -57,16 +58,16 @@ class Changes:
 async def start_job(planned: Planned, results: Path, operator: Operator) -> JobResult:
     plan = planned.plan
     folder = JobFolder.of(results.expanduser().resolve(), plan.job_id)
-    async with _services(plan, assignments(plan, folder), operator) as services:
-        if services is None:
+    job, standing = _commission(plan, folder, operator, []), _Standing(assignments(plan, folder))
+    async with _runner(job, standing.todo, operator) as runner:
+        if runner is None:
             return JobResult(plan.job_id, [], len(plan.runs), operator.stopper.reason or "")
         await anyio.to_thread.run_sync(_freeze_tasks, planned, folder)
         with closing(LogWriter(folder.log)) as log:
             log.append(JobStarted(FORMAT, VERSION, plan), None)
             await anyio.to_thread.run_sync(force, [folder.log])
             operator.observer.planned(plan)
-            stored = StoredJob(folder, plan, assignments(plan, folder), {run.run_id for run in plan.runs})
-            return await _drive(stored, _Standing(stored.runs), services, operator, log)
+            return await _drive(job, standing, runner, operator.stopper, log)
 
 
 async def resume(path: Path, changes: Changes, operator: Operator) -> list[JobResult]:
@@ -97,15 +98,15 @@ async def _resume_job(
         standing = await _take_stock(stored, operator.observer, damaged)
         if not standing.todo:
             return JobResult(plan.job_id, standing.done, 0)
-        async with _services(plan, standing.todo, operator) as services:
-            if services is None:
-                return JobResult(
-                    plan.job_id, standing.done, len(standing.todo), operator.stopper.reason or ""
-                )
+        job = _commission(plan, stored.folder, operator, standing.spent)
+        async with _runner(job, standing.todo, operator) as runner:
+            if runner is None:
+                reason = operator.stopper.reason or ""
+                return JobResult(plan.job_id, standing.done, len(standing.todo), reason)
             remove(stored.folder.cancel)
             if log:
                 log.append(JobResumed(VERSION, plan.budget, plan.capacity, plan.settings), None)
-            return await _drive(stored, standing, services, operator, log)
+            return await _drive(job, standing, runner, operator.stopper, log)
 
 
 @dataclass(frozen=True)
@@ -148,15 +149,19 @@ async def _take_stock(stored: StoredJob, observer: Observer, damaged: list[str])
     return standing
 
 
-async def _drive(
-    stored: StoredJob, standing: _Standing, services: Services, operator: Operator, log: LogWriter | None
-) -> JobResult:
-    plan, folder = stored.plan, stored.folder
+def _commission(plan: Plan, folder: JobFolder, operator: Operator, spent: Sequence[Totals]) -> Commission:
     purses = [Purse("job", plan.budget)] if plan.budget != Budget() else []
     for purse in purses:
-        for totals in standing.spent:
+        for totals in spent:
             purse.add(totals)
-    job = Job(plan, folder, services, purses, operator.observer, operator.stopper)
+    return Commission(plan, folder, purses, operator.observer)
+
+
+async def _drive(
+    commission: Commission, standing: _Standing, runner: Runner, stopper: Stopper, log: LogWriter | None
+) -> JobResult:
+    plan, folder = commission.plan, commission.folder
+    job = Job(commission, runner, stopper)
     with logging_to(folder.debug if log else None):
         await job.run(standing.todo)
     results = {run.run_id: run for run in standing.done} | job.results
@@ -165,25 +170,30 @@ async def _drive(
     if log:
         with suppress(DiskFull):
             log.append(JobEnded(result.unfinished, result.reason), None)
-        if stored.whole and not result.unfinished:
+        if len(ordered) == len(plan.runs) and not result.unfinished:
             await anyio.to_thread.run_sync(remove, folder.tasks)
     return result
 
 
 @asynccontextmanager
-async def _services(
-    plan: Plan, todo: Sequence[Assignment], operator: Operator
-) -> AsyncIterator[Services | None]:
-    """For just the runs that are left. None if the job was stopped while they were being set up."""
-    tasks = [plan.tasks[n] for n in sorted({each.run.task for each in todo})]
-    settings = tuple(plan.settings[n] for n in sorted({each.run.settings for each in todo}))
-    keys = keys_for(replace(plan, settings=settings), operator.api_key)
+async def _runner(
+    job: Commission, todo: Sequence[Assignment], operator: Operator
+) -> AsyncIterator[Runner | None]:
+    """Ready for just the runs that are left. None if the job was stopped while it was being set up."""
+    left = replace(job.plan, runs=tuple(each.run for each in todo))
+    opening: AbstractAsyncContextManager[Runner]
+    if job.plan.capacity.cluster in (None, "local"):
+        opening = open_local(dataclasses.replace(job, plan=left), operator.api_key)
+    else:
+        from runtime.cluster import open_cluster
+
+        opening = open_cluster(dataclasses.replace(job, plan=left), operator.api_key)
     ready = False
     with anyio.CancelScope() as setup, operator.stopper.calling(lambda _: None if ready else setup.cancel()):
-        async with open_services(tasks, settings, plan.capacity, keys, operator.observer.note) as services:
+        async with opening as runner:
             await anyio.lowlevel.checkpoint()
             ready = True
-            yield services
+            yield runner
     if not ready:
         yield None
 

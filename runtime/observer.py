@@ -9,7 +9,7 @@ from bus.events import Event, RunStatus
 from bus.job import Plan, PlannedRun
 from bus.meter import Totals
 from bus.state import RunState
-from runtime.layout import RunFolder
+from runtime.layout import Assignment, RunFolder
 from runtime.report.build import Report, build_report
 
 
@@ -31,6 +31,13 @@ class RunResult:
         status = "harness_error" if report.status == "running" else report.status
         return cls(
             report.run_id, folder.root, status, report.reason, state.finished, report.score, report.total
+        )
+
+    @classmethod
+    def failed(cls, assignment: Assignment, state: RunState, error: Exception) -> "RunResult":
+        totals = Totals.of(state.calls.values())
+        return cls(
+            assignment.run.run_id, assignment.folder.root, "harness_error", str(error), False, None, totals
         )
 
     @property

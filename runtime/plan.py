@@ -62,7 +62,9 @@ def make_plan(spec: JobSpec, tasks: Sequence[LoadedTask] | None = None) -> Plann
         PlannedRun(f"{job_id}-{n:0{len(str(count))}}", task, variant, repeat)
         for n, (repeat, task, variant) in enumerate(cells, 1)
     )
-    capacity = Capacity(spec.max_workers, spec.max_sandboxes, spec.max_judges, spec.max_pages, spec.max_calls)
+    capacity = Capacity(
+        spec.max_workers, spec.max_sandboxes, spec.max_judges, spec.max_pages, spec.max_calls, spec.cluster
+    )
     results = Path(spec.out).expanduser().resolve()
     places = {
         folder: os.path.relpath(folder.resolve(), results) for folder in {each.folder for each in tasks}

@@ -1,6 +1,6 @@
 """One run: from wherever its log stands to its end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
@@ -10,13 +10,12 @@ from bus.errors import DiskFull, FixloopError, OverBudget, ungrouped
 from bus.events import CallFinished, CallStarted, Event, RunEnded
 from bus.state import RunState
 from drivers.formats.protocol import Equipment
-from drivers.gateway.budget import Purse
 from drivers.workspace.tree import remove
 from runtime.diagnostics import log
 from runtime.layout import RunFolder
 from runtime.services import Services
 from runtime.views import Views
-from runtime.wiring import Wiring
+from runtime.wiring import Funding, Wiring
 
 # How long a stopping run waits for the answers to calls that are already paid for.
 GRACE_SECONDS = 120
@@ -27,13 +26,13 @@ class Run:
         self,
         folder: RunFolder,
         services: Services,
-        purses: Sequence[Purse],
+        funding: Funding,
         watch: Callable[[Event, RunState], None],
     ) -> None:
         self.folder = folder
         self.state = RunState()
         self.error: BaseException | None = None  # what stopped it
-        self._services, self._job_purses, self._tell = services, purses, watch
+        self._services, self._funding, self._tell = services, funding, watch
         self._views = Views(folder)
         self._scope = anyio.CancelScope()
         self._stop_reason: str | None = None
@@ -73,7 +72,7 @@ class Run:
     async def _until_it_ends(self, bus: Bus, equipment: Equipment) -> RunEnded:
         """The one boundary at which whatever went wrong becomes a status."""
         try:
-            wiring = Wiring(bus, self.folder, self._services, self._job_purses, equipment)
+            wiring = Wiring(bus, self.folder, self._services, self._funding, equipment)
             with self._scope, ungrouped():
                 async with anyio.create_task_group() as background:
                     background.start_soon(bus.keep_synced)

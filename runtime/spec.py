@@ -51,6 +51,7 @@ class JobSpec(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_judges: Count | None = None
     max_pages: Count | None = None
     max_calls: Count | None = None
+    cluster: str | None = None
     retries: Annotated[int, msgspec.Meta(ge=0)] = 2
     out: str = "results"
 

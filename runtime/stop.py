@@ -16,7 +16,7 @@ class Stopper:
     def __init__(self) -> None:
         self.reason: str | None = None
         self.by_signal = False
-        self._listeners: list[Callable[[str], None]] = []
+        self._listeners: dict[Callable[[str], None], None] = {}
 
     def stop(self, reason: str = "The caller stopped the job.") -> None:
         if self.reason is None:
@@ -27,13 +27,13 @@ class Stopper:
     @contextmanager
     def calling(self, listener: Callable[[str], None]) -> Iterator[None]:
         """Call the listener on a stop that came before this block, or comes during it."""
-        self._listeners.append(listener)
+        self._listeners[listener] = None
         try:
             if self.reason is not None:
                 listener(self.reason)
             yield
         finally:
-            self._listeners.remove(listener)
+            del self._listeners[listener]
 
     async def obey_signals(self, say: Callable[[str], None], last: Callable[[], None] | None) -> None:
         """The first Ctrl-C or SIGTERM stops cleanly. The second is as kill -9, which loses nothing either."""

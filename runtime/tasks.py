@@ -124,6 +124,12 @@ def freeze(task: LoadedTask, destination: Path, copies: dict[Path, Path]) -> Non
                 copies[source] = Path(shutil.copy(source, path))
 
 
+def hand_over(frozen: Path, run: RunFolder) -> None:
+    """Give a run its job's copy of the task. The log is made after it, so a run with both has all of it."""
+    if frozen.is_dir() and not (run.log.exists() and run.task.is_dir()):
+        share(frozen, run.task)
+
+
 def share(frozen: Path, destination: Path) -> None:
     """Give a run the frozen files, without a second copy where the file system can link."""
     remove(destination)

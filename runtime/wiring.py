@@ -1,6 +1,7 @@
 """The roles of one run, wired to drivers."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import anyio
@@ -29,17 +30,25 @@ from runtime.services import Services
 from runtime.tasks import frozen_task
 
 
+@dataclass(frozen=True)
+class Funding:
+    """What a run's calls answer to, beyond the run."""
+
+    purses: Sequence[Purse]
+    confirm: Callable[[], Awaitable[None]] | None = None
+
+
 class Wiring:
     """Hands each role what it may have, and no more."""
 
     def __init__(
-        self, bus: Bus, folder: RunFolder, services: Services, purses: Sequence[Purse], equipment: Equipment
+        self, bus: Bus, folder: RunFolder, services: Services, funding: Funding, equipment: Equipment
     ) -> None:
         self._bus, self._folder, self._services = bus, folder, services
         self._settings, task = bus.state.settings, bus.state.task
         self._task, self._format = frozen_task(task, folder), format_named(task.format)
         self._snapshots = folder.snapshots(task)
-        self._shared, self._equipment = list(purses), equipment
+        self._funding, self._equipment = funding, equipment
         self._purses = {
             scope: Purse(
                 "run" if scope == "run" else f"{scope} lane",
@@ -116,6 +125,7 @@ class Wiring:
             cause.iteration,
             self._settings.models[role],
             cause=cause,
-            purses=(*own, *self._shared),
+            purses=(*own, *self._funding.purses),
+            confirm=self._funding.confirm,
             hosted_tools=lane == "system" and self._settings.network == "open",
         )

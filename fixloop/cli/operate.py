@@ -44,7 +44,9 @@ class Console:
 def changes_from(flags: dict[str, Any]) -> Changes:
     """Take out the flags of `options.operating`, and --base-url."""
     budgets = convert(parse_budgets(flags.pop("budget")), dict[str, Budget], "--budget")
-    capacity = Capacity(*(flags.pop(f"max_{name}") for name in CAPACITIES))
+    capacity = Capacity(
+        **{name: flags.pop(f"max_{name}") for name in CAPACITIES}, cluster=flags.pop("cluster")
+    )
     return Changes(flags.pop("max_cost"), budgets, capacity, flags.pop("base_url"))
 
 

@@ -55,7 +55,10 @@ operating = together(
     click.option("--max-sandboxes", type=COUNT, metavar="N", help="Agents' sandboxes at once."),
     click.option("--max-judges", type=COUNT, metavar="N", help="Snapshots being scored at once."),
     click.option("--max-pages", type=COUNT, metavar="N", help="Browser pages at once."),
-    click.option("--max-calls", type=COUNT, metavar="N", help="Calls at once to each provider."),
+    click.option("--max-calls", type=COUNT, metavar="N", help="Model calls at once."),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler, or `local`."
+    ),
     click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics at /metrics."),
 )
 

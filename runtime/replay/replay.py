@@ -23,6 +23,7 @@ from runtime.layout import JobFolder, RunFolder
 from runtime.plan import new_job_id
 from runtime.replay.departure import Departure, Trace, first_departure
 from runtime.replay.recording import Recording, recorded_gateway
+from runtime.runner import Commission, LocalRunner
 from runtime.services import open_services
 from runtime.stored import assignments
 from runtime.tasks import frozen_task, share
@@ -72,14 +73,9 @@ async def _run_again(run: RunFolder, plan: Plan, folder: JobFolder, operator: Op
         folder.create()
         await anyio.to_thread.run_sync(share, run.task, folder.task(0))
         operator.observer.planned(plan)
-        job = Job(
-            plan,
-            folder,
-            dataclasses.replace(services, gateway=gateway),
-            [],
-            operator.observer,
-            operator.stopper,
-        )
+        commission = Commission(plan, folder, [], operator.observer)
+        runner = LocalRunner(commission, dataclasses.replace(services, gateway=gateway))
+        job = Job(commission, runner, operator.stopper)
         await job.run(todo := assignments(plan, folder))
     if not todo[0].folder.log.is_file():
         raise HarnessError(f"The replay did not start. {' '.join(r.reason for r in job.results.values())}")
