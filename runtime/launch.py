@@ -73,8 +73,16 @@ async def start_job(planned: Planned, results: Path, operator: Operator) -> JobR
 async def resume(path: Path, changes: Changes, operator: Operator) -> list[JobResult]:
     """Go on with whatever is unfinished at `path`. A finished run only has its views checked."""
     damaged: list[str] = []
+    jobs = await anyio.to_thread.run_sync(find_jobs, path, damaged)
+    return await resume_jobs(jobs, damaged, changes, operator)
+
+
+async def resume_jobs(
+    jobs: Sequence[StoredJob], damaged: list[str], changes: Changes, operator: Operator
+) -> list[JobResult]:
+    """Go on with the chosen runs of each. `damaged` says what could not be read, and is raised at the end."""
     results = []
-    for stored in await anyio.to_thread.run_sync(find_jobs, path, damaged):
+    for stored in jobs:
         if operator.stopper.reason is None:
             try:
                 results.append(await _resume_job(stored, changes, operator, damaged))
