@@ -1,0 +1,117 @@
+"""A command-line original, run in a sandbox exactly as a check would run it."""
+
+import base64
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from bus.authoring import Outcome
+from drivers.checks.cli import CliSurface, open_program
+from drivers.checks.sdk import Terminal
+from drivers.formats.protocol import Tools
+from drivers.formats.rebuild.dataset import Manifest
+from drivers.sandbox.protocol import SandboxSpec
+from drivers.web.faults import AppDown, AppFault, Misuse, NotYet
+from roles.author.files import Files
+from roles.author.turns import Action, Refused
+
+MAX_CHARACTERS = 10_000
+MAX_FILES = 50
+
+_NOT_RUN = (126, 127)  # as bash says that a command cannot be run, or is not there
+
+
+@dataclass(frozen=True)
+class CliOriginal:
+    app: Path
+    files: Files
+    manifest: Manifest
+    tools: Tools
+    surface: ClassVar[str] = "cli"
+    context: ClassVar[type] = Terminal
+
+    @asynccontextmanager
+    async def visit(self) -> AsyncIterator["_Visit"]:
+        async with AsyncExitStack() as stack:
+            yield _Visit(self, stack)
+
+    async def first_look(self) -> Outcome:
+        async with self.visit() as visit:
+            ended = await visit.do("run", args=["--help"], stdin=b"")
+        if ended["status"] in _NOT_RUN:
+            raise AppDown(f"start.sh ended with exit status {ended['status']}.", ended["stderr"])
+        return _told("Run with --help.", ended)
+
+    async def try_protocol(self, protocol: str) -> list[str]:
+        """What a program's protocol promises is tried by its checks."""
+        return (
+            ["A command-line program has no adapter.js. Remove it."] if self.files.read("adapter.js") else []
+        )
+
+
+class _Visit:
+    def __init__(self, original: CliOriginal, stack: AsyncExitStack) -> None:
+        self._original, self._stack = original, stack
+        self._surface: CliSurface | None = None
+
+    async def reset(self) -> None:
+        self._surface = None
+        await self._stack.aclose()
+
+    async def act(self, action: Action) -> Outcome:
+        try:
+            return await self._operate(action)
+        except (NotYet, Misuse) as why:
+            raise Refused(f"It could not be done: {why}.") from why
+        except AppFault as fault:
+            await self.reset()
+            raise Refused(str(fault)) from fault
+
+    async def do(self, op: str, **args: object) -> Any:
+        if self._surface is None:
+            tools, manifest = self._original.tools, self._original.manifest
+            spec = SandboxSpec(network=tools.network, allow_hosts=tools.allow_hosts, limits=tools.limits)
+            self._surface = await self._stack.enter_async_context(
+                open_program(
+                    tools.sandboxes,
+                    self._original.app,
+                    spec,
+                    manifest.app_folder,
+                    manifest.limits.hang_seconds,
+                )
+            )
+        return await self._surface.perform(op, args)
+
+    async def _operate(self, action: Action) -> Outcome:
+        match action.do:
+            case "open":
+                await self.reset()
+            case "put":
+                await self.do("write", name=action.target, contents=action.text.encode())
+            case "get":
+                text = base64.b64decode(await self.do("read", name=action.target)).decode(errors="replace")
+                return Outcome(_cut(text), shown=_cut(text))
+            case "run":
+                try:
+                    arguments = shlex.split(action.target)
+                except ValueError as error:
+                    raise Refused(f"The arguments cannot be read: {error}.") from error
+                ended = await self.do("run", args=arguments, stdin=action.text.encode())
+                names = (await self.do("files"))[:MAX_FILES]
+                return _told(f"The folder now holds: {', '.join(names) or 'nothing'}.", ended)
+            case _:
+                raise Refused(f"A command-line program has no action {action.do}.")
+        return Outcome("Done.")
+
+
+def _told(note: str, ended: dict[str, Any]) -> Outcome:
+    printed, complained = _cut(ended["stdout"]), _cut(ended["stderr"])
+    text = f"Exit status {ended['status']}. {note}\n<stdout>{printed}</stdout>\n<stderr>{complained}</stderr>"
+    return Outcome(text, shown=f"{printed} {complained}")
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}… [cut]"

@@ -1,0 +1,1 @@
+"""From a working app to a locked dataset."""
