@@ -1,0 +1,61 @@
+"""Runs with the same settings form an arm. It is named by what tells it from the others."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from runtime.analysis.records import Record
+
+# A setting that follows from one of these needs no mention of its own.
+_NAMED_FIRST = ("feedback", "fresh", "fork", "iterations")
+
+
+@dataclass(frozen=True)
+class Arm:
+    id: str
+    label: str
+    settings: dict[str, str]
+    runs: list[Record]
+
+
+def arms_of(records: Iterable[Record]) -> list[Arm]:
+    groups: dict[tuple[tuple[str, str], ...], list[Record]] = {}
+    for record in records:
+        groups.setdefault(tuple(sorted(record.settings.items())), []).append(record)
+    keys = sorted(groups)
+    names = labels([dict(key) for key in keys])
+    return [
+        Arm(arm_id(dict(key)), name, groups[key][0].settings, groups[key])
+        for key, name in zip(keys, names, strict=True)
+    ]
+
+
+def arm_id(settings: dict[str, str]) -> str:
+    return hashlib.sha256(repr(sorted(settings.items())).encode()).hexdigest()[:8]
+
+
+def labels(settings: Sequence[dict[str, str]]) -> list[str]:
+    """System and model, then as few other settings as make each name unique."""
+    names = [[each["system"], *([each["model"]] if each["model"] != "none" else [])] for each in settings]
+    others = sorted({key for each in settings for key in each} - {"system", "model", *_NAMED_FIRST})
+    for key in (*_NAMED_FIRST, *others):
+        alike: dict[tuple[str, ...], list[int]] = {}
+        for at, name in enumerate(names):
+            alike.setdefault(tuple(name), []).append(at)
+        for members in alike.values():
+            differs = len({settings[at].get(key) for at in members}) > 1
+            for at in members:
+                value = settings[at].get(key, "none")
+                if key in ("fresh", "fork"):
+                    names[at] += [] if value == "no" else [key if value == "yes" else f"{key} {value}"]
+                elif differs:
+                    names[at].append(f"{key}={value}")
+    return [" · ".join(name) for name in names]
+
+
+def by_task(runs: Iterable[Record]) -> dict[str, list[Record]]:
+    """In a fixed order, so that a seed draws the same tasks wherever the folders lie."""
+    tasks: dict[str, list[Record]] = {}
+    for run in runs:
+        tasks.setdefault(run.key, []).append(run)
+    return dict(sorted(tasks.items()))

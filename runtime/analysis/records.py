@@ -1,0 +1,224 @@
+"""What the statistics need of one run: small enough to keep for thousands, and with nothing private in it."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from bus.events import RunStarted
+from bus.meter import Call, Totals
+from bus.state import RunState
+from bus.value import Value
+from runtime.report.build import Report
+from runtime.text import dollars
+
+Standing = Literal["counted", "harness_error", "unfinished", "replay"]
+
+# These models speak after the loop, and change no score.
+_AFTERWARDS = ("reviewer", "auditor")
+
+
+class Cost(Value, frozen=True):
+    usd: float | None = 0.0  # None is unknown
+    lower_bound: bool = False
+    notional: bool = False
+
+    @classmethod
+    def of(cls, calls: Iterable[Call]) -> "Cost":
+        totals = Totals.of(calls)
+        return cls(totals.cost_usd, totals.lower_bound, totals.notional)
+
+    @classmethod
+    def sum(cls, costs: Iterable["Cost"], per: float = 1) -> "Cost":
+        """One unknown part makes the whole unknown."""
+        parts = list(costs)
+        known = [part.usd for part in parts if part.usd is not None]
+        return cls(
+            sum(known) / per if len(known) == len(parts) else None,
+            any(part.lower_bound for part in parts),
+            any(part.notional for part in parts),
+        )
+
+    def __str__(self) -> str:
+        if self.usd is None:
+            return "unknown"
+        return "≥ " * self.lower_bound + dollars(self.usd) + " notional" * self.notional
+
+
+class Step(Value, frozen=True, array_like=True):
+    """One scored iteration."""
+
+    score: float
+    met: int
+    total: int
+    solved: bool
+    held_out: float | None
+    passed: tuple[str, ...]
+    unmet: tuple[str, ...]
+    reached_for: Cost  # the system lane up to here, with what a fork inherited
+
+
+class Record(Value, frozen=True):
+    run_id: str
+    path: str  # from the results folder
+    task: str
+    suite: str | None
+    digest: str
+    judges: dict[str, str]  # role → model, for the roles that score this task
+    settings: dict[str, str]  # all that makes it a run of one arm rather than another
+    versions: dict[str, str]  # what answered, which settings do not fix
+    status: str
+    standing: Standing
+    scripted: bool
+    started: float
+    repeat: int
+    max_iterations: int
+    forked_at: int  # its first so many iterations are the parent's
+    other_verdicts: bool  # it was rescored, and these are still the verdicts that steered it
+    steps: tuple[Step, ...]
+    system: Cost  # these three hold the run's own spend only
+    harness: Cost
+    repairs: Cost  # the system lane after iteration 1
+
+    @property
+    def key(self) -> str:
+        """Names the task, among suites too."""
+        return f"{self.suite}/{self.task}" if self.suite else self.task
+
+    def at(self, iteration: int) -> Step | None:
+        """A run that stopped early carries its last score forward."""
+        return self.steps[min(iteration, len(self.steps)) - 1] if self.steps else None
+
+    def score(self, iteration: int) -> float:
+        step = self.at(iteration)
+        return step.score if step else 0.0
+
+    def solved(self, iteration: int) -> bool:
+        step = self.at(iteration)
+        return bool(step and step.solved)
+
+
+def record_of(state: RunState, report: Report, opening: RunStarted, path: str) -> Record:
+    """`opening` is the first event as written, so that a budget raised on resuming changes no run's arm."""
+    own = state.calls.values()
+    paid = [call for call in (*state.inherited, *own) if call.lane == "system"]
+    steps = []
+    for it, card in zip(report.iterations, state.scorecards, strict=True):
+        steps.append(
+            Step(
+                score=it.score,
+                met=it.met,
+                total=it.total,
+                solved=it.met == it.total,
+                held_out=it.held_out.score if it.held_out else None,
+                passed=tuple(v.requirement for v in card.verdicts if v.status == "pass"),
+                unmet=tuple(it.unmet),
+                reached_for=Cost.of(call for call in paid if call.iteration <= it.iteration),
+            )
+        )
+    versions = {"agent": report.agent.version, "model": next(iter(_reported(report)), None)}
+    return Record(
+        run_id=report.run_id,
+        path=path,
+        task=report.task,
+        suite=report.suite,
+        digest=report.task_digest,
+        judges={role: _named(opening, role) for role in state.task.needs.judges},
+        settings=_settings(opening) | _fork(state),
+        versions={name: version for name, version in versions.items() if version} | report.agent.plugins,
+        # Once the loop has closed the score is final, whatever became of the review.
+        status=state.closed.status if state.closed else report.status,
+        standing=_standing(state, report),
+        scripted=report.scripted,
+        started=(state.forked or opening).time,
+        repeat=report.repeat,
+        max_iterations=max(report.max_iterations, len(steps)),
+        forked_at=state.forked.at if state.forked else 0,
+        other_verdicts=bool(state.rescores),
+        steps=tuple(steps),
+        system=Cost.of(call for call in own if call.lane == "system"),
+        harness=Cost.of(call for call in own if call.lane == "harness"),
+        repairs=Cost.of(call for call in own if call.lane == "system" and call.iteration > 1),
+    )
+
+
+def _standing(state: RunState, report: Report) -> Standing:
+    if report.replay:
+        return "replay"
+    if state.closed is None:
+        if report.status == "harness_error":
+            return "harness_error"
+        # Only a budget that is the agent's own is an outcome; the job's stops runs by their place in a queue.
+        own_budget = report.reason.startswith(("The run budget", "The system lane budget"))
+        if report.status != "over_budget" or not own_budget:
+            return "unfinished"
+    holes = any(it.errors or (it.held_out and it.held_out.errors) for it in report.iterations)
+    return "harness_error" if holes else "counted"
+
+
+def _reported(report: Report) -> Iterable[str]:
+    details = report.model_details.get("system")
+    return details.reported if details else ()
+
+
+def _named(opening: RunStarted, role: str) -> str:
+    model = opening.settings.models.get(role)
+    return f"{model.provider}/{model.id}" if model else "none"
+
+
+def _settings(opening: RunStarted) -> dict[str, str]:
+    given = opening.settings
+    model = given.models.get("system")
+    found = {
+        "system": given.system.name,
+        "model": model.id if model else "none",
+        "feedback": given.feedback,
+        "fresh": _plain(given.fresh),
+        "iterations": str(given.max_iterations),
+        "scripted": _plain(any(each.scripted for each in given.models.values())),
+        # These two may hold what must not be published, so they are only told apart.
+        "system_settings": _fingerprint([given.system.driver, given.system.settings]),
+        "sandbox": opening.sandbox.driver if given.sandbox in ("auto", "") else given.sandbox,
+        "network": given.network,
+        "scoring_network": given.scoring_network,
+        "allow_hosts": _fingerprint(sorted(given.allow_hosts)),
+    }
+    if model:
+        found |= {
+            "provider": model.provider,
+            "address": _fingerprint(None if model.scripted else model.base_url.rstrip("/")),
+            "subscription": _plain(model.subscription),
+            "max_output_tokens": _plain(model.max_output_tokens),
+            "options": _plain(model.options),
+        }
+    for role in sorted(given.models.keys() - {"system", *_AFTERWARDS}):
+        found[role] = _named(opening, role)
+    limits = {"pass": given.pass_limits, "sandbox": given.limits}
+    for scope, amounts in (limits | {f"{name}_budget": b for name, b in given.budgets.items()}).items():
+        for name, amount in msgspec.structs.asdict(amounts).items():
+            if amount is not None:
+                found[f"{scope}_{name}"] = f"{amount:g}"
+    return found
+
+
+def _fork(state: RunState) -> dict[str, str]:
+    if state.forked is None:
+        return {"fork": "no"}
+    given = state.iterations.get(state.forked.at)
+    by_hand = [h.text for h in given.hints.hints if h.source == "user"] if given and given.hints else []
+    return {
+        "fork": f"at {state.forked.at}",
+        "parent_model": next((call.model for call in state.inherited if call.lane == "system"), "none"),
+        "hint": _fingerprint(by_hand) if by_hand else "none",
+    }
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return msgspec.json.encode(value, order="sorted").decode() if value else "none"
+
+
+def _fingerprint(value: object) -> str:
+    return hashlib.sha256(_plain(value).encode()).hexdigest()[:6]

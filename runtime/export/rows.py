@@ -1,0 +1,301 @@
+"""The five tables. Each class is a row, and its fields are the columns.
+
+A cost of None is unknown. What a fork inherited is only in `inherited_cost_usd`, so any other cost adds up.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from bus.events import CallStarted
+from bus.message import Image, Part, ToolCall, ToolResult
+from bus.meter import Totals
+from bus.usage import LANES
+from bus.value import Value
+from runtime.analysis.arms import arm_id
+from runtime.analysis.privacy import evidence_of, reason_of, story
+from runtime.analysis.results import StoredRun
+
+
+class RunRow(Value, frozen=True):
+    run_id: str
+    path: str
+    suite: str | None
+    task: str
+    task_digest: str
+    arm: str
+    system: str
+    model: str | None
+    feedback: str
+    fresh: bool
+    repeat: int
+    max_iterations: int
+    scripted: bool
+    status: str
+    standing: str  # counted, harness_error or unfinished
+    reason: str
+    parent_run_id: str | None
+    forked_at: int | None
+    iterations: int
+    first_score: float | None
+    final_score: float | None
+    system_cost_usd: float | None
+    harness_cost_usd: float | None
+    inherited_cost_usd: float | None
+    lower_bound: bool
+    notional: bool
+    system_calls: int
+    system_tokens: int
+    harness_calls: int
+    harness_tokens: int
+    started: datetime
+    updated: datetime
+
+
+class IterationRow(Value, frozen=True):
+    run_id: str
+    iteration: int
+    inherited: bool
+    met: int
+    total: int
+    score: float
+    errors: int
+    score_without_errors: float | None
+    held_out_score: float | None
+    fixed: int
+    regressed: int
+    hints: int
+    ending: str
+    unchanged: bool
+    build_seconds: float
+    judge_seconds: float
+    system_cost_usd: float | None
+    harness_cost_usd: float | None
+    inherited_cost_usd: float | None
+    lower_bound: bool
+    notional: bool
+
+
+class VerdictRow(Value, frozen=True):
+    run_id: str
+    iteration: int
+    inherited: bool
+    requirement: str
+    held_out: bool
+    status: str
+    score: float
+    summary: str
+    expected: str | None
+    observed: str | None
+    private_summary: str | None
+    hint: str | None  # the one that followed
+
+
+class CallRow(Value, frozen=True):
+    run_id: str
+    call: int
+    iteration: int
+    inherited: bool
+    time: datetime
+    lane: str
+    role: str
+    requested_model: str
+    model: str | None
+    outcome: str  # answered, incomplete, failed, cut_off or in_flight
+    input_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    inherited_cost_usd: float | None
+    notional: bool
+    seconds: float | None
+    waited_seconds: float | None
+    retries: int
+
+
+class MessageRow(Value, frozen=True):
+    """One part of a message."""
+
+    run_id: str
+    message: int
+    part: int
+    iteration: int
+    inherited: bool
+    time: datetime
+    lane: str
+    actor: str
+    role: str
+    kind: str  # text, thinking, image, tool_call or tool_result
+    text: str | None = None
+    tool: str | None = None
+    tool_call_id: str | None = None
+    is_error: bool | None = None
+    image: str | None = None  # the name of its blob
+
+
+TABLES: dict[str, type[Value]] = {
+    "runs": RunRow,
+    "iterations": IterationRow,
+    "verdicts": VerdictRow,
+    "calls": CallRow,
+    "messages": MessageRow,
+}
+
+
+def rows_of(run: StoredRun, *, private: bool, messages: bool = True) -> dict[str, list[Value]]:
+    return {
+        "runs": [_run(run, private)],
+        "iterations": list(_iterations(run)),
+        "verdicts": list(_verdicts(run, private)),
+        "calls": list(_calls(run)),
+        "messages": list(_messages(run, private)) if messages else [],
+    }
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _spend(run: StoredRun, iteration: int | None = None) -> tuple[Totals, Totals, Totals]:
+    """Its own in each lane, and what it inherited."""
+    calls = [call for call in run.state.calls.values() if iteration in (None, call.iteration)]
+    system, harness = (Totals.of(call for call in calls if call.lane == lane) for lane in LANES)
+    return system, harness, Totals.of(c for c in run.state.inherited if iteration in (None, c.iteration))
+
+
+def _money(system: Totals, harness: Totals, inherited: Totals) -> dict[str, Any]:
+    return {
+        "system_cost_usd": system.cost_usd,
+        "harness_cost_usd": harness.cost_usd,
+        "inherited_cost_usd": inherited.cost_usd,
+        "lower_bound": system.lower_bound or harness.lower_bound,
+        "notional": system.notional or harness.notional,
+    }
+
+
+def _same(source: object, names: str) -> dict[str, Any]:
+    """Columns that are fields of the same name."""
+    return {name: getattr(source, name) for name in names.split()}
+
+
+def _run(run: StoredRun, private: bool) -> RunRow:
+    report, record = run.report, run.record
+    system, harness, inherited = _spend(run)
+    return RunRow(
+        **_same(report, "run_id suite task task_digest system feedback fresh repeat max_iterations scripted"),
+        **_same(record, "path status standing"),
+        **_money(system, harness, inherited),
+        arm=arm_id(record.settings),
+        model=report.models["system"],
+        reason=reason_of(run.state, report.reason, private=private),
+        parent_run_id=report.parent.run_id if report.parent else None,
+        forked_at=report.parent.at if report.parent else None,
+        iterations=len(record.steps),
+        first_score=record.steps[0].score if record.steps else None,
+        final_score=report.score,
+        system_calls=system.calls,
+        system_tokens=system.tokens,
+        harness_calls=harness.calls,
+        harness_tokens=harness.tokens,
+        started=moment(record.started),
+        updated=moment(run.state.updated),
+    )
+
+
+def _iterations(run: StoredRun) -> Iterator[IterationRow]:
+    for it in run.report.iterations:
+        yield IterationRow(
+            **_same(it, "iteration inherited met total score errors score_without_errors"),
+            **_same(it, "hints ending unchanged build_seconds judge_seconds"),
+            **_money(*_spend(run, it.iteration)),
+            run_id=run.report.run_id,
+            held_out_score=it.held_out.score if it.held_out else None,
+            fixed=len(it.fixed),
+            regressed=len(it.regressed),
+        )
+
+
+def _verdicts(run: StoredRun, private: bool) -> Iterator[VerdictRow]:
+    for card in run.state.scorecards:
+        followed = run.state.iterations[card.iteration].hints
+        hints = {hint.requirement: hint.text for hint in followed.hints} if followed else {}
+        for position, verdict in enumerate((*card.verdicts, *card.held_out)):
+            evidence = evidence_of(run.state, verdict, private=private)
+            yield VerdictRow(
+                **_same(verdict, "requirement status score"),
+                **_same(evidence.public, "summary expected observed"),
+                run_id=run.report.run_id,
+                iteration=card.iteration,
+                inherited=card.iteration <= run.record.forked_at,
+                held_out=position >= len(card.verdicts),
+                private_summary=evidence.private.summary or None,
+                hint=hints.get(verdict.requirement),
+            )
+
+
+def _calls(run: StoredRun) -> Iterator[CallRow]:
+    calls = {call.id: call for call in run.state.inherited} | run.state.calls
+    for sent in (event for event in run.events if isinstance(event, CallStarted)):
+        call, inherited = calls[sent.seq], run.inherits(sent.seq)
+        end, cost = call.finished, Totals.of([call]).cost_usd
+        usage = end.usage if end else None
+        yield CallRow(
+            run_id=run.report.run_id,
+            call=call.id,
+            iteration=call.iteration,
+            inherited=inherited,
+            time=moment(sent.time),
+            lane=call.lane,
+            role=call.role,
+            requested_model=call.model,
+            model=end.model if end else None,
+            outcome=end.outcome if end else "cut_off" if call.cut_off else "in_flight",
+            input_tokens=usage.input_tokens if usage else None,
+            cache_read_tokens=usage.cache_read_tokens if usage else None,
+            cache_write_tokens=usage.cache_write_tokens if usage else None,
+            output_tokens=usage.output_tokens if usage else None,
+            cost_usd=0.0 if inherited else cost,
+            inherited_cost_usd=cost if inherited else 0.0,
+            notional=bool(end and end.notional),
+            seconds=end.seconds if end else None,
+            waited_seconds=end.waited if end else None,
+            retries=call.retries,
+        )
+
+
+def _messages(run: StoredRun, private: bool) -> Iterator[MessageRow]:
+    said = (line for _, lines in story(run, private=private) for line in lines)
+    for number, line in enumerate(said, 1):
+        parts = (columns for part in line.content for columns in _parts(part))
+        for position, columns in enumerate(parts, 1):
+            yield MessageRow(
+                **_same(line, "iteration lane actor role"),
+                **columns,
+                run_id=run.report.run_id,
+                message=number,
+                part=position,
+                inherited=run.inherits(line.seq),
+                time=moment(line.time),
+            )
+
+
+def _parts(part: Part) -> Iterator[dict[str, Any]]:
+    match part:
+        case ToolCall():
+            yield {"kind": "tool_call", "text": part.arguments, "tool": part.name, "tool_call_id": part.id}
+        case ToolResult():
+            text = "\n".join(each.text for each in part.content if not isinstance(each, Image))
+            yield {
+                "kind": "tool_result",
+                "text": text,
+                "tool_call_id": part.call_id,
+                "is_error": part.is_error,
+            }
+            for each in part.content:
+                if isinstance(each, Image):
+                    yield {"kind": "image", "image": each.blob, "tool_call_id": part.call_id}
+        case Image():
+            yield {"kind": "image", "image": part.blob}
+        case _:
+            yield {"kind": part.__struct_config__.tag, "text": part.text}
