@@ -1,0 +1,267 @@
+// The landing page: a leaderboard, its curves, and all that was left out of them.
+"use strict";
+
+function overviewPage(index, query) {
+  const size = (name) => index.runs.filter((run) => (run.suite ?? "") === name).length;
+  const suites = [...new Set(index.boards.map((arm) => arm.suite ?? ""))].sort((a, b) => size(b) - size(a));
+  const suite = suites.includes(query.get("suite")) ? query.get("suite") : suites[0];
+  const arms = index.boards
+    .filter((arm) => (arm.suite ?? "") === suite)
+    .map((arm, position) => ({ ...arm, position }));
+  const scored = arms.filter((arm) => arm.figures);
+  const runs = index.runs.filter((run) => (run.suite ?? "") === suite && run.standing !== "unfinished");
+  const going = index.runs.filter((run) => run.status === "running");
+  const tasks = new Set(runs.map((run) => run.task)).size;
+  const scripted = arms.filter((arm) => arm.scripted).length;
+  const content = [
+    h("h1", suite || "Results"),
+    h(
+      "p.lead",
+      `${counted(runs.length, "finished run")} of ${counted(tasks, "task")}, in ${counted(arms.length, "arm")}. An arm is a system, a model and their settings.`,
+    ),
+    suites.length > 1 &&
+      choices(
+        "Suites",
+        suites.map((name) => [name || "Single tasks", address([], { suite: name }), name === suite]),
+      ),
+    scripted > 0 &&
+      notice(
+        h("strong", "Scripted models. "),
+        scripted === arms.length ? "These runs" : "The arms marked scripted",
+        " show the loop at work, and measure no real model.",
+      ),
+    going.length > 0 &&
+      section(`Running now: ${number(going.length)}`, null, runTable(index, going.slice(0, 10))),
+    scored.length
+      ? [leaderboard(scored), charts(scored), progress(scored), stuck(index, suite)]
+      : empty("No run has finished soundly yet."),
+    harnessErrors(arms),
+    leftOut(index),
+    method(index, arms),
+  ];
+  return { title: suite || "Results", content };
+}
+
+function armName(arm, ...more) {
+  const link = h("a", { href: address(["runs"], { arm: arm.id, suite: arm.suite }) }, arm.label);
+  return h("span.arm", h("i.swatch", hue(arm.position)), h("span", link, more));
+}
+
+function leaderboard(arms) {
+  const finals = arms.map((arm) => arm.figures.curve.at(-1).score.value);
+  const rows = arms.map((arm, at) => {
+    const { curve, runs, tasks, system_cost, harness_cost } = arm.figures;
+    const [first, last] = [curve[0], curve.at(-1)];
+    const range = {
+      "--value": last.score.value,
+      "--low": last.score.low ?? 0,
+      "--high": last.score.high ?? 0,
+    };
+    const meter = h(
+      "span.meter",
+      { "aria-hidden": "true" },
+      hue(arm.position),
+      range,
+      h("i"),
+      last.score.low !== null && h("b"),
+    );
+    const spoiled =
+      arm.harness_errors.length > 0 && `, and ${counted(arm.harness_errors.length, "harness error")}`;
+    const about = h(
+      "small",
+      arm.scripted && "Scripted · ",
+      `${counted(runs, "run")} of ${counted(tasks, "task")}`,
+      spoiled,
+    );
+    return [
+      h(
+        "span.ranked",
+        h("span.rank", arm.ranked ? finals.indexOf(finals[at]) + 1 : "–"),
+        armName(arm, about),
+      ),
+      h("span.metered", meter, h("span", estimated(last.score))),
+      estimated(first.score),
+      stacked(percent(last.solved.value), `within ${counted(curve.length, "iteration")}`),
+      stacked(cost(system_cost), `harness ${cost(harness_cost)}`),
+    ];
+  });
+  return section(
+    "Leaderboard",
+    "Mean score over tasks, with 95% intervals. Only iteration 1 is comparable with a benchmark's published scores.",
+    table("Leaderboard", ["Arm", ">Final score", ">Iteration 1", ">Solved", ">Cost of a run"], rows),
+    arms.some((arm) => !arm.ranked) &&
+      h("small.after", "Forks, and arms that did not run every task, have no rank."),
+  );
+}
+
+function charts(arms) {
+  const lines = arms.map((arm) => ({ ...arm, curve: arm.figures.curve }));
+  const priced = lines.filter((line) => line.curve.every((point) => point.cost.usd !== null));
+  const labelled = (name) => priced.filter((line) => line.curve.at(-1).cost[name]).map((line) => line.label);
+  const caveats = [
+    [
+      "Not shown, since their cost is unknown",
+      lines.filter((line) => !priced.includes(line)).map((line) => line.label),
+    ],
+    ["Cost is a lower bound", labelled("lower_bound")],
+    ["Cost is notional", labelled("notional")],
+  ].filter(([, names]) => names.length);
+  const rows = lines.flatMap((line) =>
+    line.curve.map((p) => [
+      armName(line),
+      p.iteration,
+      estimated(p.score),
+      estimated(p.solved),
+      cost(p.cost),
+    ]),
+  );
+  return h(
+    "section",
+    h(
+      "div.pair",
+      card(h("h2", "Score by iteration"), curveChart(lines)),
+      card(
+        h("h2", "Score against cost"),
+        priced.length ? costChart(priced) : empty("No arm has a known cost."),
+        caveats.map(([what, names]) => h("small", `${what}: ${names.join("; ")}.`)),
+      ),
+    ),
+    legend(lines),
+    h(
+      "details.plain",
+      { "data-key": "figures" },
+      h("summary", "The charts as a table"),
+      table("The charts' figures", ["Arm", ">Iteration", ">Score", ">Solved", ">Cost so far"], rows),
+    ),
+  );
+}
+
+function progress(arms) {
+  const change = ({ rate, count, chances }) =>
+    rate ? [estimated(rate), h("small", `${number(count)} of ${number(chances)}`)] : "–";
+  const rows = arms.map((arm) => {
+    const { fixed, regressed, iterations_to_solve, cost_per_fix, curve, pass_at } = arm.figures;
+    const best = pass_at.at(-1);
+    return [
+      armName(arm),
+      change(fixed),
+      change(regressed),
+      iterations_to_solve ? stacked(iterations_to_solve.toFixed(2)) : "–",
+      cost_per_fix ? stacked(cost(cost_per_fix)) : "–",
+      estimated(curve.at(-1).held_out?.gap),
+      [estimated(best.final), h("small", `k = ${best.k}`)],
+    ];
+  });
+  return section(
+    "How they got there",
+    "Fixed is the share of unmet requirements that the next iteration met; regressed is the reverse. The gap is the final score on hinted checks less that on held-out ones.",
+    table(
+      "How they got there",
+      [
+        "Arm",
+        ">Fixed",
+        ">Regressed",
+        ">Iterations to solve",
+        ">Cost of a fix",
+        ">Held-out gap",
+        ">Final pass@k",
+      ],
+      rows,
+    ),
+  );
+}
+
+function stuck(index, suite) {
+  const [, found] = index.stuck.find(([name]) => (name ?? "") === suite);
+  const rows = found.map(({ task, requirement, runs, of }) => {
+    const name = suite ? task.slice(suite.length + 1) : task;
+    return [
+      h("code", requirement),
+      h("a", { href: address(["runs"], { suite, task: name }) }, name),
+      `${runs} of ${of}`,
+    ];
+  });
+  const lead =
+    "Unmet in every iteration of a run: the most stubborn, over all arms. One that no arm meets may have a faulty check.";
+  return (
+    rows.length > 0 &&
+    section(
+      "Stuck requirements",
+      lead,
+      table("Stuck requirements", ["Requirement", "Task", ">Stuck in runs"], rows),
+    )
+  );
+}
+
+function harnessErrors(arms) {
+  const rows = arms
+    .filter((arm) => arm.with_harness_errors)
+    .map((arm) => [
+      armName(arm),
+      h(
+        "a",
+        { href: address(["runs"], { arm: arm.id, suite: arm.suite, status: "harness_error" }) },
+        counted(arm.harness_errors.length, "run"),
+      ),
+      estimated(arm.figures?.curve.at(-1).score),
+      estimated(arm.with_harness_errors.curve.at(-1).score),
+    ]);
+  const lead =
+    "Our faults, not the agent's, so the figures above leave these runs out. Counted as they stood, they give a lower bound.";
+  return (
+    rows.length > 0 &&
+    section(
+      "Harness errors",
+      lead,
+      table("Harness errors", ["Arm", "Spoiled", ">Final score without", ">With them"], rows),
+    )
+  );
+}
+
+function leftOut(index) {
+  const unfinished = index.runs.filter((run) => run.standing === "unfinished" && run.status !== "running");
+  const rows = [
+    ...unfinished.map((run) => [
+      h("a", { href: runLink(run.id) }, `${run.task}/${run.id}`),
+      "unfinished",
+      `Its status is: ${words(run.status)}.`,
+    ]),
+    ...index.skipped.map((each) => [h("code", each.path), each.why, each.detail]),
+  ];
+  const list = () =>
+    h(
+      "details.plain",
+      { "data-key": "left out", open: rows.length <= 10 },
+      h("summary", counted(rows.length, "folder")),
+      table("Not counted", ["Folder", "Why", "Detail"], rows),
+    );
+  return rows.length > 0 && section("Not counted", null, list());
+}
+
+function method(index, arms) {
+  const notes = new Map();
+  for (const arm of arms)
+    for (const note of arm.notes) notes.set(note, [...(notes.get(note) ?? []), arm.label]);
+  return section(
+    "How to read this",
+    null,
+    h(
+      "ul.notes",
+      h(
+        "li",
+        "Repeats of a task are averaged first, so every task weighs the same. A run that stopped early carries its last score forward, and one that broke down with no score counts 0.",
+      ),
+      h(
+        "li",
+        `Intervals come from a seeded bootstrap over tasks. There is none with fewer than ${index.min_tasks} tasks, or when all tasks agree. Whether two arms differ is a question for fixloop compare, which pairs them by task.`,
+      ),
+      h(
+        "li",
+        "≥ marks a cost that is a lower bound. A notional cost is the list price of calls that a subscription paid for. An unknown cost is never taken for 0.",
+      ),
+      [...notes].map(([note, labels]) =>
+        h("li", labels.length < arms.length && h("strong", `${labels.join("; ")}: `), note),
+      ),
+    ),
+  );
+}
