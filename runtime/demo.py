@@ -35,7 +35,7 @@ def script(request: Request) -> Say:
     first = sum(message.role == "user" for message in messages) == 1
     if messages[-1].role != "user":
         return Say("The game is in /workspace/app." if first else "Tiles now merge as the requirements say.")
-    broken, mended = _files("toy-app-broken"), _files("toy-app")
+    broken, mended = sample_files("toy-app-broken"), sample_files("toy-app")
     files = broken if first else {name: text for name, text in mended.items() if text != broken.get(name)}
     calls = [("bash", {"command": write_command(f"app/{name}", text)}) for name, text in files.items()]
     return Say(
@@ -48,7 +48,7 @@ def write_command(path: str, text: str) -> str:
     return f"mkdir -p {folder} && cat > {file} <<'END_OF_FILE'\n{text.rstrip()}\nEND_OF_FILE"
 
 
-def _files(sample: str) -> dict[str, str]:
+def sample_files(sample: str) -> dict[str, str]:
     folder = samples_dir() / sample
     paths = sorted(path for path in folder.rglob("*") if path.suffix in (".html", ".css", ".js"))
     return {path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8") for path in paths}
