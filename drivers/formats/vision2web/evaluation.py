@@ -1,6 +1,5 @@
 """Scores a build with models: one app for all groups, which run in parallel as `depends_on` allows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import anyio
@@ -40,18 +39,15 @@ def batches(project: Project) -> list[Batch]:
 
 @dataclass(frozen=True)
 class ModelScorer:
-    """`scripts` run in each page before its own, which is a way to mutate an app."""
-
     project: Project
     options: Options
     tools: Tools
-    scripts: Sequence[str] = ()
 
     def secrets(self) -> Secrets:
         return Secrets()
 
     async def score(self, request: ScoreRequest) -> None:
-        setting = Setting(request, self.options, self.project.prototypes, self.tools.browser, self.scripts)
+        setting = Setting(request, self.options, self.project.prototypes, self.tools.browser)
         wanted = {each.id for each in request.wanted}
         left = [batch for batch in batches(self.project) if any(wanted & {*g.scored} for g in batch)]
         evaluation = _Evaluation(setting, wanted, left)

@@ -9,6 +9,7 @@ from typing import Literal
 from bus.errors import InputError
 from drivers import userfiles
 from drivers.formats.rebuild.dataset import files_in
+from drivers.formats.vision2web.vendor import vendored
 from drivers.formats.vision2web.workflow import Group, read_workflow
 
 Level = Literal["webpage", "frontend", "website"]
@@ -39,9 +40,7 @@ class Layout:
         self.workflow = self._entry("workflow.json")
         self.golden = self._entry("golden_output")
         self.deterministic = self._entry("deterministic")
-        # Only in a run's copy.
-        self.build = folder / ".build"
-        self.mutant = folder / ".mutant.js"
+        self.build = folder / ".build"  # only in a run's copy: a build that was made elsewhere
 
     def _entry(self, name: str) -> Path:
         return userfiles.find(self.folder, name) or self.folder / name
@@ -114,6 +113,7 @@ class Project:
             **{f"prototypes/{path.name}": path for path in self.prototypes.values()},
             **files_in(layout.resources, "resources/"),
             **files_in(layout.golden, "golden_output/"),
+            **vendored(layout.folder),
         }
 
     def digest(self, files: dict[str, Path]) -> str:

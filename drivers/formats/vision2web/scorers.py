@@ -17,17 +17,15 @@ MAX_SOURCE_BYTES = 2**20
 
 
 def scorer_for(project: Project, options: Options, tools: Tools) -> Scorer:
-    mutant = project.layout.mutant
-    scripts = (mutant.read_text(encoding="utf-8"),) if mutant.is_file() else ()
     if options.judge == "checks":
         from drivers.formats.rebuild.scorer import WebScorer
 
         dataset = Dataset.read(project.layout.deterministic)
-        return _Guarded(WebScorer(dataset, tools, scripts=scripts, home=WORKSPACE), project)
+        return _Guarded(WebScorer(dataset, tools, home=WORKSPACE), project)
     if options.judge == "model":
         from drivers.formats.vision2web.evaluation import ModelScorer
 
-        return _Guarded(ModelScorer(project, options, tools, scripts), project)
+        return _Guarded(ModelScorer(project, options, tools), project)
     return _Guarded(_StartScorer(tools), project)
 
 

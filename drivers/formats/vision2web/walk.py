@@ -1,6 +1,6 @@
 """One group of a workflow: a fresh browser, its cases in order, and its captures."""
 
-from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Collection, Coroutine, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,6 @@ class Setting:
     options: Options
     prototypes: Mapping[str, Path]
     browser: Browser
-    scripts: Sequence[str]
 
     def asker(self, role: str) -> Asker:
         return Asker(self.request.judges[role], self.request.blobs, self.request.key)
@@ -60,8 +59,6 @@ class Walk:
         async with open_tab(setting.browser, app.dial, window.width, window.height, seed=seed) as tab:
             try:
                 await tab.watch_timers()
-                for script in setting.scripts:
-                    await tab.inject(script)
                 await tab.load("/")
                 await self._cases(Screen(tab, window), app, judging)
             except AppFault as fault:
