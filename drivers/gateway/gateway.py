@@ -14,7 +14,7 @@ from drivers.gateway.metering import Metering
 from drivers.gateway.model import MeteredModel
 from drivers.gateway.refusals import Patience
 from drivers.gateway.subscription import goes_through_cli
-from drivers.gateway.subscription_cli import CliMetering
+from drivers.gateway.subscription_cli import MAX_PROCESSES, ClaudeCli
 from drivers.models.protocol import Model
 
 __all__ = ["Account", "Gateway", "Grant", "Patience"]
@@ -30,8 +30,12 @@ class Gateway:
         progress: Callable[[str], None] = lambda _: None,
         patience: Patience | None = None,
     ) -> None:
-        self._metering = Metering(keys, max_calls, progress, patience or Patience())
-        self._through_cli = CliMetering(max_calls, progress, self._metering.patience)
+        patience = patience or Patience()
+        self._metering = Metering(keys, max_calls, progress, patience)
+        processes = min(max_calls or MAX_PROCESSES, MAX_PROCESSES)
+        self._through_cli = Metering(
+            Keys(), processes, progress, patience, ClaudeCli(patience.silent_seconds)
+        )
 
     async def __aenter__(self) -> Self:
         return self

@@ -15,6 +15,7 @@ class Grant:
     dial: Dialer  # to the gateway's HTTP server, whose base URL has no path but /v1
     token: str = field(default_factory=lambda: f"fixloop-{secrets.token_hex(24)}", repr=False)
     overflowed: bool = False  # the last call was refused as too long
+    inadmissible: str | None = None  # why the gateway itself turned the last request away
     broken: FixloopError | None = None  # the last call broke off, which is not the agent's fault
     failure: FixloopError | None = None  # set before the agent hears of it; no further call is sent
     waits: Waits = field(default_factory=Waits)

@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from bus.errors import InputError
 from bus.usage import ModelSpec
+from drivers.gateway.subscription import GET_TOKEN
 
 
 class Keys:
@@ -18,6 +19,8 @@ class Keys:
     def for_model(self, spec: ModelSpec) -> str | None:
         given = self._overrides.get(spec.provider, "").strip()
         key = given or (os.environ.get(spec.key_env, "").strip() if spec.key_env else "")
+        if not key and spec.subscription and spec.key_env:
+            raise InputError(f"Model {spec.name!r} needs your subscription's token. {GET_TOKEN}")
         if not key and spec.key_required:
             way_out = f"Set {spec.key_env}, or give --api-key." if spec.key_env else "Give --api-key."
             raise InputError(f"Model {spec.name!r} needs a key. {way_out}")

@@ -6,7 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import Protocol
 from weakref import WeakKeyDictionary
 
 import anyio
@@ -24,18 +24,30 @@ from drivers.gateway.refusals import Patience, Refusal
 from drivers.gateway.throttle import Throttle, Waits
 from drivers.models.wires.base import count, loads
 
-if TYPE_CHECKING:
-    from drivers.gateway.upstream import Upstream
-
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _MOST_OUTPUT = 128_000  # taken for a request that sets no limit
 _ADDED_INPUT = 2_000  # providers add a prompt of their own for tools and schemas
 _WORTH_SAYING = 10  # seconds of waiting
 
 
+class Sender(Protocol):
+    """The way to a provider."""
+
+    async def attempt(self, call: Call, relay: Relay | None) -> None: ...
+
+    async def unmetered(self, request: Request, key: str | None, path: str) -> tuple[int, bytes] | None: ...
+
+    async def close(self) -> None: ...
+
+
 class Metering:
     def __init__(
-        self, keys: Keys, max_calls: int | None, progress: Callable[[str], None], patience: Patience
+        self,
+        keys: Keys,
+        max_calls: int | None,
+        progress: Callable[[str], None],
+        patience: Patience,
+        upstream: Sender | None = None,  # None is HTTP
     ) -> None:
         self.keys = keys
         self.patience = patience
@@ -43,12 +55,12 @@ class Metering:
         self._all = Throttle(max_calls or math.inf)
         self._throttles: defaultdict[tuple[str, bool], Throttle] = defaultdict(Throttle)
         self._histories: WeakKeyDictionary[Blobs, History] = WeakKeyDictionary()
-        self._upstream: Upstream | None = None
+        self._upstream = upstream
         self._priced = False
         self._loading = anyio.Lock()
         self._quiet_until = 0.0
 
-    async def ready(self, spec: ModelSpec) -> "Upstream":
+    async def ready(self, spec: ModelSpec) -> Sender:
         """Load what the first call needs, off the loop: each import takes a good part of a second."""
         if self._upstream is None or (not self._priced and prices.uses_list(spec)):
             async with self._loading:
@@ -102,7 +114,7 @@ class Metering:
                 reservation.release()
         return call
 
-    async def _attempts(self, call: Call, upstream: "Upstream", relay: Relay | None) -> None:
+    async def _attempts(self, call: Call, upstream: Sender, relay: Relay | None) -> None:
         account, throttle = call.account, self.throttle(call.request.spec)
         retries: Counter[str] = Counter()
         waited: defaultdict[str, float] = defaultdict(float)

@@ -11,6 +11,7 @@ from typing import Literal
 
 from bus.errors import ContextOverflow, FixloopError, ProviderError, ProviderRefused, RateLimited
 from bus.usage import ModelSpec
+from drivers.gateway.subscription import GET_TOKEN, LOG_IN
 from drivers.models.wires.base import mapping, parsed, string
 
 Kind = Literal["busy", "paused", "down", "broken", "overflow", "refused", "invalid"]
@@ -46,6 +47,8 @@ class Refusal:
         match self.kind:
             case "overflow":
                 return ContextOverflow(f"The conversation is too long for {said}")
+            case "refused" if self.status in (401, 403) and spec.subscription:
+                return ProviderRefused(f"{said} {GET_TOKEN if spec.key_env else LOG_IN} Then resume.")
             case "refused" if self.status in (401, 403):
                 return ProviderRefused(f"{said} Check the key in {spec.key_env or '--api-key'}, then resume.")
             case "refused" if self.status and (self.status in (404, 405) or 300 <= self.status < 400):

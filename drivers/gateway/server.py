@@ -106,6 +106,7 @@ class GrantServer:
             try:
                 return await self._route(http, _Relay(http, scope))
             except Inadmissible as error:
+                self.grant.inadmissible = str(error)
                 return _error(400, str(error))
             except FixloopError as error:
                 self.grant.fail(error)
@@ -137,6 +138,7 @@ class GrantServer:
             headers["anthropic-beta"] = ",".join(http.headers.getall("anthropic-beta"))
         query = http.rel_url.raw_query_string
         request = self._admission.admit(wire, data, headers, f"?{query}" if query else "")
+        self.grant.inadmissible = None
         if path in _FREE:
             return await self._count(request, path)
         return self._answer(

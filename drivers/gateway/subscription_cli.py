@@ -5,25 +5,19 @@ Only the sending differs, so logging, budgets, retries and pauses are those of e
 
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 import anyio
 
 from bus.log import to_json
 from drivers.gateway.account import Request
 from drivers.gateway.call import Call, Relay
-from drivers.gateway.keys import Keys
-from drivers.gateway.metering import Metering
-from drivers.gateway.refusals import Patience, Refusal, classify
+from drivers.gateway.refusals import Refusal, classify
 from drivers.gateway.subscription import cli_environment, find_claude_cli
 from drivers.models.wires.base import Json, count, loads, mapping, mappings, parsed, string
 from drivers.templates import render
-
-if TYPE_CHECKING:
-    from drivers.gateway.upstream import Upstream
 
 MAX_PROCESSES = 8  # each takes some hundred megabytes
 
@@ -63,20 +57,15 @@ class Question:
         return cls(system, content, _calling(tools) if tools else schema, bool(tools))
 
 
-class CliMetering(Metering):
-    """Holds no key, and has a queue of its own."""
-
-    def __init__(self, max_calls: int | None, progress: Callable[[str], None], patience: Patience) -> None:
-        super().__init__(Keys(), min(max_calls or MAX_PROCESSES, MAX_PROCESSES), progress, patience)
-        self._upstream = cast("Upstream", ClaudeCli(patience.silent_seconds))
-
-
 class ClaudeCli:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
 
     async def close(self) -> None:
         """No process outlasts its call."""
+
+    async def unmetered(self, request: Request, key: str | None, path: str) -> None:
+        """It cannot count tokens."""
 
     async def attempt(self, call: Call, relay: Relay | None) -> None:
         request = call.request

@@ -28,8 +28,17 @@ _ENDINGS: dict[str, Ending] = {
     "max_turn_requests": "step_limit",
     "refusal": "gave_up",
 }
-_FIXED = {"arch": ARCH, "install": ROOT, "python": PYTHON, "home": HOME, "scratch": SCRATCH}
-_OF_A_PASS = ("url", "token", "model", "wire", "network", "max_output_tokens", "patience_ms")
+_FIXED = {
+    "arch": ARCH,
+    "install": ROOT,
+    "python": PYTHON,
+    "home": HOME,
+    "scratch": SCRATCH,
+    "url": URL,
+    "patience_ms": PATIENCE_MS,
+}
+# Examples, with which a roster is tried when it is read.
+_OF_A_PASS = {"token": "t", "model": "m", "wire": "chat", "network": "none", "max_output_tokens": 0}
 _SIDE_CALL_SECONDS = 30
 _WITH_PATH = ("sh", "-c", 'export PATH="$PATH:$0"; exec "$@"')
 
@@ -58,6 +67,7 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
             for text in texts:
                 if unknown := unknown_names(text, known):
                     raise ValueError(f"a template names {unknown[0]!r}, and may use: {', '.join(known)}")
+                self.filled(text, **_OF_A_PASS)
         for package in (*self.npm, *self.pypi):
             if not re.search(r".(@|==)\d+\.\d+[\w.+-]*\Z", self.filled(package)):
                 raise ValueError(f"{package!r} is not pinned: write NAME@1.2.3 for npm, NAME==1.2.3 for pypi")
@@ -146,13 +156,11 @@ class Acp(Cli):
     def _filled(self, text: str, attempt: Attempt) -> str:
         return self._settings.filled(
             text,
-            url=URL,
             token=attempt.token,
             model=attempt.model.id,
             wire=attempt.model.wire,
             network=attempt.workshop.confinement.network,
-            max_output_tokens=attempt.model.max_output_tokens,
-            patience_ms=PATIENCE_MS,
+            max_output_tokens=attempt.model.max_output_tokens or 0,
         )
 
 

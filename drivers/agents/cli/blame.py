@@ -12,7 +12,6 @@ from drivers.models.adapters import ADAPTERS
 from drivers.models.wires import DIALECTS
 from drivers.models.wires.base import mapping
 
-_GATEWAY_SAYS = "fixloop: "
 _MAX_DETAIL = 2000
 
 
@@ -35,13 +34,15 @@ def ending(name: str, report: Report, grant: Grant, calls: Sequence[Call]) -> tu
         raise kind(
             f"{name} stopped on a call that the provider did not answer: {last.error}. Resume to go on."
         )
+    if grant.inadmissible and (report.error or not calls):
+        raise HarnessError(
+            f"The gateway turned a request of {name} away. {grant.inadmissible} Check its roster."
+        )
     if not calls:
         raise HarnessError(
             f"{name} ended before it called its model: {said or 'it gave no reason'}\n"
             "Check its roster, and that it can run in the task's image. Then resume."
         )
-    if report.error and _GATEWAY_SAYS in report.error:
-        raise HarnessError(f"{name} asked for what the gateway does not allow: {said}")
     if last and _refused(last):
         return "gave_up", said
     if report.error:

@@ -9,7 +9,15 @@ if TYPE_CHECKING:
 
 
 def fill(text: str, /, **values: object) -> str:
-    return _template(text).render(values) if "{" in text else text
+    """Raises ValueError for a template that cannot be filled."""
+    if "{" not in text:
+        return text
+    from jinja2 import TemplateError
+
+    try:
+        return _template(text).render(values)
+    except (TemplateError, TypeError, ArithmeticError) as error:
+        raise ValueError(f"a template cannot be filled: {error}") from None
 
 
 def unknown_names(text: str, known: Collection[str]) -> list[str]:

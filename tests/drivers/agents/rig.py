@@ -7,6 +7,7 @@ from pathlib import Path
 
 import anyio
 import pytest
+from hypothesis import strategies as st
 
 from bus.message import Text, ToolCall, ToolResult
 from bus.state import RunState
@@ -115,3 +116,73 @@ async def until(condition, seconds=400):
     with anyio.fail_after(seconds):
         while not condition():
             await anyio.sleep(0.05)
+
+
+# What the CLIs print, with any value in any field.
+_WORDS = st.sampled_from(
+    [
+        "system",
+        "init",
+        "result",
+        "success",
+        "error",
+        "assistant",
+        "hook_response",
+        "thread.started",
+        "turn.completed",
+        "turn.failed",
+        "ConversationErrorEvent",
+        "RunEnded",
+        "finished",
+        "stuck",
+        "rejected",
+        "session/request_permission",
+        "text",
+        "thinking",
+    ]
+)
+_FIELDS = st.sampled_from(
+    [
+        "type",
+        "subtype",
+        "kind",
+        "status",
+        "code",
+        "detail",
+        "error",
+        "errors",
+        "message",
+        "result",
+        "is_error",
+        "session_id",
+        "thread_id",
+        "plugins",
+        "plugin_errors",
+        "name",
+        "outcome",
+        "id",
+        "method",
+        "params",
+        "options",
+        "usage",
+        "output_tokens",
+        "content",
+        "structured_output",
+        "calls",
+        "rate_limit_info",
+        "resetsAt",
+        "api_error_status",
+        "stop_reason",
+        "stopReason",
+    ]
+)
+_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-1, 600) | _WORDS | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_FIELDS, inner, max_size=3),
+    max_leaves=4,
+)
+events = st.builds(
+    dict.__or__,
+    st.dictionaries(_FIELDS, _VALUES, max_size=4),
+    st.fixed_dictionaries({}, optional=dict.fromkeys(("type", "subtype", "kind", "method"), _WORDS)),
+)

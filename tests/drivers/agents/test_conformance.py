@@ -156,3 +156,10 @@ async def test_from_inside_there_is_no_key_no_private_file_and_no_way_out(tmp_pa
         "gateway without a token": 401,
         "gateway": 200,
     }
+
+
+async def test_opencode_can_search_files_with_no_network(tmp_path):
+    search = Say(calls=[("grep", {"pattern": "needle"})])
+    script = playing("echo needle-$((6*7)) > app/hay.txt", search, DONE)
+    _, requests = await run_cli(tmp_path, "opencode", script, max_iterations=1)
+    assert "needle-42" in results(main_calls(requests)[-1])
