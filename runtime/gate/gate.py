@@ -101,6 +101,8 @@ def _find(folder: Path, app: Path | None, options: GateOptions) -> tuple[Dataset
         )
     dataset = Dataset.read(place)
     dataset.task()  # whatever would keep it from loading
+    if dataset.manifest.resources and not (resources := dataset.layout.resources).is_dir():
+        raise InputError(f"{dataset.layout.manifest}, field resources: there is no {resources}. Correct it.")
     if options.lock and not os.access(place, os.W_OK):
         raise InputError(f"{place} is read-only, so it cannot be locked. Gate a copy, or give --no-lock.")
     again = f"Give it with `fixloop gate --dataset {folder} --app DIR`."

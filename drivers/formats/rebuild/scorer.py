@@ -136,7 +136,7 @@ class WebScorer(CheckScorer):
                 page = WebSurface(tab, references, patience)
                 outcome = await self._run(runner, requirement, page)
                 if outcome.ending.status == "fail" and not self.until_unmet:
-                    with anyio.move_on_after(LAST_LOOK_SECONDS), suppress(AppFault, NotYet, BrowserError):
+                    with anyio.move_on_after(LAST_LOOK_SECONDS), suppress(AppFault, NotYet):
                         page.pictures["screen"] = await tab.screenshot()
             log = [app.log, tab.log]
             if outcome.ending.status in ("fail", "blocked") and not await app.listens():

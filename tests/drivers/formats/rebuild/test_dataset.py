@@ -13,7 +13,9 @@ from tests.support.scoring import SAMPLES, edited_copy, write_files
 
 @pytest.fixture
 def toy(tmp_path):
-    return shutil.copytree(SAMPLES / "toy-web", tmp_path / "toy-web")
+    return shutil.copytree(
+        SAMPLES / "toy-web", tmp_path / "toy-web", ignore=shutil.ignore_patterns("*.lock.json")
+    )
 
 
 def load(folder):

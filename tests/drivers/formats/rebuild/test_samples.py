@@ -77,7 +77,9 @@ async def test_todo_checks_catch_their_bug(scoring_tools, tmp_path, requirement,
 
 
 async def test_recording_writes_references_that_the_original_then_meets(scoring_tools, tmp_path):
-    dataset = shutil.copytree(TOY, tmp_path / "dataset", ignore=shutil.ignore_patterns("references"))
+    dataset = shutil.copytree(
+        TOY, tmp_path / "dataset", ignore=shutil.ignore_patterns("references", "*.lock.json")
+    )
     app = edited_copy("toy-app", tmp_path / "app", "style.css", "#141a2e", "#402020")
     assert_all_pass(
         await score(scoring_tools, dataset, app, tmp_path, only=["matches-design"], recording=True)
@@ -87,7 +89,7 @@ async def test_recording_writes_references_that_the_original_then_meets(scoring_
 
 
 async def test_the_adapter_is_injected_only_into_the_reference(scoring_tools, tmp_path):
-    dataset = shutil.copytree(TOY, tmp_path / "dataset")
+    dataset = shutil.copytree(TOY, tmp_path / "dataset", ignore=shutil.ignore_patterns("*.lock.json"))
     write_files(
         dataset, {"adapter.js": "window.__bench = {state: () => game.state(), setBoard: (b) => begin(b)}"}
     )
