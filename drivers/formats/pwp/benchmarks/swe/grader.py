@@ -1,0 +1,53 @@
+"""Reads a test log with the swebench package. A program, since importing that takes seconds and prints.
+
+It reads {"row", "log", "witnessed", "exit_code"} and writes {"statuses", "unmet", "finished"}.
+"""
+
+import contextlib
+import importlib
+import json
+import re
+import sys
+from typing import Any
+
+FAILING = ("FAILED", "ERROR")
+# The last words of pytest, of unittest and of sympy's runner.
+PYTHON_SUMMARY = re.compile(
+    r"^\S*=+ .* in [\d.]+ ?s.*=\S*$|^Ran \d+ tests? in |tests finished: ", re.MULTILINE
+)
+
+
+def grade(row: dict[str, Any], log: str, witnessed: list[str] | None, exit_code: int) -> dict[str, Any]:
+    grading = importlib.import_module("swebench.harness.grading")
+    spec = importlib.import_module("swebench.harness.utils").make_test_spec(row)
+    if spec.log_parser not in grading.PARSER_REGISTRY:
+        sys.exit(f"swebench has no log parser named {spec.log_parser!r}.")
+    parse = grading.PARSER_REGISTRY[spec.log_parser]
+    statuses: dict[str, str] = parse(log, spec)
+
+    python = parse.__module__.endswith(".python")
+    summary = (PYTHON_SUMMARY if python else grading.SUITE_RAN).search(log)
+    # Where only failures are listed, silence is a pass, so it must be the silence of a whole run.
+    finished = bool(summary) or (not python and spec.eval_type != "fail_only" and bool(statuses))
+    if python and summary and witnessed is None:
+        # What is printed after the runner's last words cannot take a failure back.
+        earlier = parse(log[: summary.start()], spec)
+        statuses |= {name: status for name, status in earlier.items() if status in FAILING}
+    if witnessed is not None:
+        seen = parse("\n".join(witnessed), spec)
+        for name in [name for name in statuses if "::" in name and statuses[name] not in FAILING]:
+            statuses[name] = seen.get(name, "ERROR")
+    if exit_code and statuses and not any(status in FAILING for status in statuses.values()):
+        finished = False  # the log does not describe the run that ended so
+
+    wanted = {"FAIL_TO_PASS": spec.FAIL_TO_PASS, "PASS_TO_PASS": spec.PASS_TO_PASS}
+    report = grading.get_eval_tests_report(statuses, wanted, eval_type=grading.EvalType(spec.eval_type))
+    met = {name for kind in wanted for name in report[kind]["success"]}
+    unmet = [name for tests in wanted.values() for name in tests if name not in met]
+    return {"statuses": statuses, "unmet": unmet, "finished": finished}
+
+
+if __name__ == "__main__":
+    with contextlib.redirect_stdout(sys.stderr):
+        answer = grade(**json.load(sys.stdin))
+    json.dump(answer, sys.stdout)

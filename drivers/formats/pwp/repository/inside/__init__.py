@@ -1,0 +1,1 @@
+"""Programs for a sandbox, which may have nothing newer than Python 3.6."""
