@@ -35,6 +35,10 @@ _ENV = {
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     "CLAUDE_CODE_EAGER_FLUSH": "1",
     "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": str(PATIENCE_MS),  # or it ends subagents after ten minutes
+    # It would hang up on a call that the gateway holds back for five minutes.
+    "API_FORCE_IDLE_TIMEOUT": "0",
+    "CLAUDE_ENABLE_BYTE_WATCHDOG": "0",
+    "CLAUDE_ENABLE_STREAM_WATCHDOG": "0",
     "API_TIMEOUT_MS": str(PATIENCE_MS),
     "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS": str(PATIENCE_MS),
 }

@@ -1,6 +1,7 @@
 """The OpenHands CLI, headless."""
 
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -74,13 +75,16 @@ class OpenHands(Cli):
         # It clones its public skills at each start, if git lets it.
         offline = {} if attempt.network_is_open else {"GIT_ALLOW_PROTOCOL": "file"}
         env = {**_ENV, **offline, **self._settings.env}
-        return await attempt.run([PYTHON, "-I", _MAIN], env, to_json(given), Events())
+        return await attempt.run(
+            [PYTHON, "-I", _MAIN], env, to_json(given), Events(attempt.allowance.stop_clock)
+        )
 
 
 class Events:
     """Reads `--headless --json`. OpenHands exits with 0 after every error."""
 
-    def __init__(self) -> None:
+    def __init__(self, turn_ended: Callable[[], None]) -> None:
+        self._turn_ended = turn_ended  # it then takes seconds to exit, which are not the agent's
         self._status = ""
         self._error: Json = {}
 
@@ -90,6 +94,7 @@ class Events:
                 self._error = event
             case {"kind": "RunEnded", "status": str(status)}:
                 self._status = status
+                self._turn_ended()
 
     def report(self, exit_code: int, noise: str) -> Report:
         code = string(self._error.get("code"))

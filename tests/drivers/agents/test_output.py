@@ -15,7 +15,7 @@ from tests.drivers.agents.rig import events
 READERS = {
     "claude": lambda: claude.Events([], lambda *_: None),
     "codex": lambda: codex.Events(lambda _: None),
-    "openhands": openhands.Events,
+    "openhands": lambda: openhands.Events(lambda: None),
 }
 GOOD = {
     "claude": {"type": "result", "subtype": "success", "is_error": False},
