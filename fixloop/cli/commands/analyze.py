@@ -42,9 +42,11 @@ def analyze(
     import msgspec
 
     from bus.disk import write_whole
+    from drivers.formats.vision2web.project import LEVELS
     from runtime.analysis.analyze import analysis_of
     from runtime.analysis.results import Results
     from runtime.views import pretty
+    from runtime.vision2web.analyze import analyze_stock, has_stock_results
 
     if path and results_dir:
         raise click.UsageError("Give PATH or --results-dir, not both.")
@@ -54,9 +56,14 @@ def analyze(
     records = results.records()
     found: dict[str, object] = {}
     texts = []
+    stock = analyze_stock(results.root, datasets_dir) if has_stock_results(results.root) else None
     if records:
-        analysis = analysis_of(records, results.skipped, seed)
+        skipped = [each for each in results.skipped if not (stock and each.path in LEVELS)]
+        analysis = analysis_of(records, skipped, seed)
         found, texts = msgspec.structs.asdict(analysis), [analysis.text()]
+    if stock:
+        found["vision2web"] = stock
+        texts.append(stock.text())
     if not found:
         raise results.nothing_found()
     text = "\n\n".join(texts)

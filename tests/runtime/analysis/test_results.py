@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 
@@ -6,7 +7,8 @@ import pytest
 from bus.errors import InputError
 from runtime.analysis.analyze import analyze
 from runtime.analysis.results import Results
-from tests.support.results import fixloop, write_run
+from runtime.vision2web.tree import BuildFolder
+from tests.support.results import fixloop, picture, write_run
 
 
 def test_what_is_not_a_finished_run_is_listed_and_spoils_nothing(tmp_path):
@@ -60,3 +62,21 @@ def test_a_path_without_runs_is_bad_input(tmp_path):
     done = fixloop("analyze", "--results-dir", tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert "no finished run" in done.stderr and "It was cancelled" in done.stderr
+
+
+def test_vision2webs_own_layout_is_analysed_alone_or_beside_our_runs(tmp_path):
+    results, task = tmp_path / "results", tmp_path / "datasets" / "webpage" / "home"
+    (task / "prototypes").mkdir(parents=True)
+    (task / "prototypes" / "desktop.png").write_bytes(picture("gold"))
+    (task / "workflow.json").write_text("[]")
+    build = BuildFolder(results, "webpage", "some-agent", "some-model", "home")
+    build.scores("desktop").parent.mkdir(parents=True)
+    build.scores("desktop").write_text('[{"score": 0.75}]')
+    build.evaluation.write_text("{}")
+    command = "analyze", "--results-dir", results, "--datasets-dir", tmp_path / "datasets"
+    done = fixloop(*command)
+    assert done.returncode == 0 and "some-model (some-agent)" in done.stdout, done.stderr
+    write_run(results, "a", "pp")
+    both = json.loads(fixloop(*command, "--json").stdout)
+    assert (both["runs"], both["skipped"]) == (1, [])
+    assert both["vision2web"]["builds"][0]["prototypes"] == {"desktop": 0.75}
