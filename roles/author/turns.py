@@ -86,4 +86,4 @@ class ModelVoice:
         # A call that was sent is paid for, so a stop waits for its answer.
         with anyio.CancelScope(shield=True):
             turn = await ask_for(self.model, f"{key}@{self.wire}", messages, Turn)
-        return turn
+        return turn  # noqa: RET504 - mypy takes any cancel scope for one that may skip a return

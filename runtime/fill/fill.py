@@ -1,5 +1,6 @@
 """Wires the author to a model, the original, the gate and the draft."""
 
+import math
 import re
 import tempfile
 from contextlib import suppress
@@ -33,6 +34,7 @@ from drivers.web.faults import AppFault, NotYet
 from roles.author.author import Author, Commission, Nonsense
 from roles.author.files import Files
 from roles.author.journal import History, Journal
+from roles.author.live import Live
 from roles.author.replay import Replay
 from roles.author.sdk import require_mypy
 from roles.author.source import Source
@@ -143,6 +145,8 @@ def _model(options: FillOptions) -> tuple[ModelSpec, Keys]:
     keys = Keys({model.provider: options.api_key} if options.api_key else {})
     keys.for_model(model)
     if options.max_cost is not None:
+        if not 0 < options.max_cost < math.inf:
+            raise InputError("--max-cost is not an amount. Give US dollars, such as 20.")
         require_price(model)
     return model, keys
 
@@ -178,18 +182,7 @@ async def _begin(
         require_app(original.app, manifest.surface, source)
         tools.progress("Starting the original in a sandbox")
         blobs = Blobs(scratch / "blobs")
-        try:
-            await live_original(original.app, Files(scratch), manifest, tools, blobs).first_look()
-        except (AppFault, NotYet) as fault:
-            log = (
-                f"\nIts output ends:\n{fault.log[-1500:]}"
-                if isinstance(fault, AppFault) and fault.log
-                else ""
-            )
-            raise InputError(
-                f"The app in {source} does not start. {fault} If it installs packages, give "
-                f"--network registries; if it is slow, --start-seconds.{log}"
-            ) from fault
+        await _first_look(live_original(original.app, Files(scratch), manifest, tools, blobs), source)
         manifest = replace(manifest, repo=original.url)
         with suppress(InputError):  # a golden solution cannot hold links to folders
             await anyio.to_thread.run_sync(files_in, original.app)
@@ -197,6 +190,17 @@ async def _begin(
         resources = files_in(fake.layout.resources) if fake else {}
         started = replace(started, commit=original.commit)
         await anyio.to_thread.run_sync(draft.create, original.app, manifest, resources, started)
+
+
+async def _first_look(live: Live, where: object) -> Outcome:
+    try:
+        return await live.first_look()
+    except (AppFault, NotYet) as fault:
+        log = f"\nIts output ends:\n{fault.log[-1500:]}" if isinstance(fault, AppFault) and fault.log else ""
+        raise InputError(
+            f"The app in {where} does not start. {fault} If it installs packages, give "
+            f"--network registries; if it is slow, --start-seconds.{log}"
+        ) from fault
 
 
 @dataclass(frozen=True)
@@ -242,7 +246,7 @@ class _Work:
         verifier = Verifier(
             files, Source(draft.original), live, self.tools, blobs, draft.type_cache, bool(self.model)
         )
-        sights: list[Outcome] = [await once("first-look", live.first_look)]
+        sights: list[Outcome] = [await once("first-look", partial(_first_look, live, draft.original))]
         if isinstance(voice, Replay):
             sights.append(await once("replayed-scenes", partial(voice.explore, verifier)))
         gate = partial(gated, draft, self.tools, self.gate)
