@@ -147,6 +147,8 @@ class _Reader:
         # Of a stock tree, nothing tells an app that did not start from one that was never evaluated.
         failed = not build.start.exists() or (note is not None and note.started is False)
         absent = 0.0 if failed else None
+        if not (started or failed or note):
+            self.problems.append(f"{build.root} counts as missing: it was not evaluated, or did not start.")
         prototypes = {name: self._prototype(build.scores(name)) if started else absent for name in names}
         cases = {
             f"workflow_{group}:test_case_{case}": self._case(build.result(group, case)) if started else absent

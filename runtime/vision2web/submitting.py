@@ -23,7 +23,9 @@ def with_build(loaded: LoadedTask, build: Build, maker: str) -> LoadedTask:
     """The task's digest stays, so that the runs of different builds can be compared."""
     options = loaded.task.options | {"build": {"maker": maker, "digest": build.digest}}
     files = {name: source for name, source in loaded.files.items() if not name.startswith(_GOLDEN)}
-    return LoadedTask(replace(loaded.task, options=options), loaded.folder, files | build.files)
+    public = replace(loaded.task.public, images=())  # no one is there to see them, so they are not staged
+    task = replace(loaded.task, options=options, public=public)
+    return LoadedTask(task, loaded.folder, files | build.files)
 
 
 def plan_submissions(spec: JobSpec, tasks: Sequence[LoadedTask]) -> Planned:
