@@ -102,7 +102,9 @@ def ask_mariadb(database: str, sql: str) -> "list[Any] | None":
     import pymysql  # type: ignore[import-untyped, unused-ignore]
 
     many = pymysql.constants.CLIENT.MULTI_STATEMENTS
-    line = pymysql.connect(unix_socket=SOCKET, user="reader", database=database, client_flag=many)
+    line = pymysql.connect(
+        unix_socket=SOCKET, user="reader", database=database, client_flag=many, ssl_disabled=True
+    )
     cursor, rows = line.cursor(), None
     cursor.execute(sql)
     while True:

@@ -67,10 +67,12 @@ class Bird(Benchmark[BirdRow]):
         if "postgres" in file.stem.lower():
             return None
         if "sqlite" in file.stem.lower():
-            return self
+            return SQLITE
         # PwP's rows, in data.json beside the whole download, are those of the MySQL edition.
-        is_mysql = "mysql" in file.stem.lower() or Origin(file, 1, 0).find(*DUMPS)
-        return MYSQL if is_mysql else self
+        is_mysql = "mysql" in f"{file.absolute().parent.name} {file.stem}".lower() or Origin(file, 1, 0).find(
+            *DUMPS
+        )
+        return MYSQL if is_mysql else SQLITE
 
     def describe(self, row: BirdRow, origin: Origin) -> Description:
         name = f"{row.db_id}/{row.db_id}"
@@ -145,10 +147,6 @@ class Bird(Benchmark[BirdRow]):
 class BirdMySQL(Bird):
     name = "bird-mysql"
     aliases = ()
-    named_only = True
-
-    def edition(self, file: Path) -> Benchmark[Any] | None:
-        return None if any(word in file.stem.lower() for word in ("postgres", "sqlite")) else self
 
     def describe(self, row: BirdRow, origin: Origin) -> Description:
         dump = origin.need(*DUMPS)
@@ -188,5 +186,5 @@ def _built(script: Path) -> bytes:
             raise InputError(f"{script} is not a script that SQLite can run: {error}. Correct it.") from error
 
 
-MYSQL = BirdMySQL()
-BENCHMARKS = (Bird(), MYSQL)
+SQLITE, MYSQL = Bird(), BirdMySQL()
+BENCHMARKS = (SQLITE, MYSQL)

@@ -2,13 +2,14 @@
 
 import gzip
 import json
+import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
 import msgspec
 
-from bus.errors import InputError, SandboxError
+from bus.errors import HarnessError, InputError, SandboxError
 from bus.verdict import Secrets
 from drivers.formats.protocol import Tools
 from drivers.formats.pwp import scoring
@@ -103,7 +104,11 @@ class HumanEval(Benchmark[HumanEvalRow]):
 
     async def fetch(self, folder: Path, fetcher: "Fetcher") -> None:
         packed = await fetcher.file(DATA)
-        await anyio.Path(folder / "data.jsonl").write_bytes(gzip.decompress(packed.read_bytes()))
+        try:
+            rows = gzip.decompress(await anyio.Path(packed).read_bytes())
+        except (OSError, EOFError, zlib.error):
+            raise HarnessError(f"{DATA} did not arrive as a gzip file. Get it again, with --force.") from None
+        await anyio.Path(folder / "data.jsonl").write_bytes(rows)
 
 
 def _outcome(done: Completed, seconds: float) -> Outcome:

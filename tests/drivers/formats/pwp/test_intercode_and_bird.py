@@ -1,0 +1,102 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bus.errors import InputError
+from drivers.formats.protocol import Tools
+from drivers.formats.pwp import FORMAT
+from drivers.formats.pwp.benchmarks.intercode.rewards import kendall_tau, likeness, sql_parts
+from tests.support.pwp import (  # noqa: F401
+    _shared_cache,
+    changed_sample,
+    needs_mariadb,
+    own_cache,
+    sample,
+    verdict_of,
+    write_rows,
+)
+
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("own_cache")]
+
+
+def query(sql):
+    return {"sql_query.sql": sql}
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("abcd")), max_size=12))
+def test_tau_is_that_of_its_definition(pairs):
+    signs = [((a > c) - (a < c), (b > d) - (b < d)) for n, (a, b) in enumerate(pairs) for c, d in pairs[:n]]
+    scale = math.sqrt(sum(x * x for x, _ in signs) * sum(y * y for _, y in signs))
+    expected = pytest.approx(sum(x * y for x, y in signs) / scale) if scale else None
+    assert kendall_tau([a for a, _ in pairs], [b for _, b in pairs]) == expected
+
+
+def test_rows_are_rewarded_for_overlap_and_order():
+    assert sql_parts([], [])["reward"] == 1
+    assert sql_parts(["a", "a", "b"], ["a", "b", "c"])["reward"] == 0.5
+    assert sql_parts(["a", "c", "b"], ["a", "b", "c"])["reward"] == 0.33
+    assert sql_parts(["b", "a"], ["a", "b"])["reward"] == -1
+
+
+def test_likeness_is_that_of_scikit_learn():
+    assert likeness("Red fox, red hen", "red fox a") == pytest.approx(0.8032, abs=1e-4)
+    assert (likeness("3\n", "3\n"), likeness("3\n", "4\n"), likeness("", "words")) == (1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("position", "command", "score"),
+    [
+        (1, "rm /testbed/notes/plan.tmp /testbed/logs/old/rotate.tmp", 1),
+        (1, "rm /testbed/notes/plan.tmp", 0.72),  # one file is missed: 0.33 * (1 - erf(1)) is 0.05
+        (2, "cd /testbed/notes; sort fruit.txt | uniq > sorted.txt &", 1),
+        (2, "cd /testbed/notes; sort fruit.txt > sorted.txt", 0.67),
+        (2, "# nothing yet", 0),
+    ],
+)
+async def test_a_command_is_scored_by_its_effect(position, command, score, sandboxes):
+    assert (
+        await verdict_of(sample("intercode-bash", position), sandboxes, {"command.sh": command})
+    ).score == score
+
+
+async def test_the_gold_commands_output_stays_private(sandboxes):
+    verdict = await verdict_of(sample("intercode-bash"), sandboxes, {"command.sh": "echo mine"})
+    assert verdict.evidence.public.log == "mine\n"
+    assert "net.log" in verdict.evidence.private.log and "net.log" not in str(verdict.evidence.public)
+
+
+async def test_bash_rows_without_their_script_are_refused_before_a_run(sandboxes, tmp_path):
+    tasks = FORMAT.load(write_rows(tmp_path, [{"query": "List.", "gold": "ls"}], "nl2bash_fs_7.json"))
+    with pytest.raises(InputError, match=r"setup_nl2b_fs_7\.sh"):
+        await FORMAT.check([tasks[0].task], Tools(sandboxes, None))
+
+
+@needs_mariadb
+async def test_the_right_rows_in_the_wrong_order_are_told_so(sandboxes):
+    sql = "select crop, sum(grams) from HARVEST group by crop order by 2"
+    verdict = await verdict_of(sample("intercode-sql"), sandboxes, query(sql))
+    assert (verdict.status, verdict.score) == ("fail", 0) and "wrong order" in verdict.evidence.public.summary
+
+
+@pytest.mark.parametrize("name", ["bird", pytest.param("bird-mysql", marks=needs_mariadb)])
+async def test_bird_compares_sets_of_values_on_a_database_that_cannot_change(name, sandboxes):
+    same = "SELECT 'pond-plot' UNION ALL SELECT 'north-plot' UNION ALL SELECT 'pond-plot';\n"
+    assert (await verdict_of(sample(name), sandboxes, query(same))).status == "pass"
+    emptied = await verdict_of(sample(name), sandboxes, query("DELETE FROM harvest"))
+    assert emptied.status == "fail" and emptied.evidence.public.log
+    typo = await verdict_of(sample(name), sandboxes, query("SELECT nick FROM gardener"))
+    assert "nick" in typo.evidence.public.log and "pond-plot" not in str(typo.evidence.public)
+
+
+async def test_equal_numbers_are_equal_and_text_is_not_a_number(sandboxes, tmp_path):
+    task = changed_sample("bird", tmp_path, SQL="SELECT 2")
+    assert (await verdict_of(task, sandboxes, query("SELECT 2.0"))).status == "pass"
+    assert (await verdict_of(task, sandboxes, query("SELECT '2'"))).status == "fail"
+
+
+@pytest.mark.parametrize("files", [None, query("SELECT 1")])
+async def test_a_gold_query_that_fails_is_a_broken_task(files, sandboxes, tmp_path):
+    verdict = await verdict_of(changed_sample("bird", tmp_path, SQL="SELECT nope"), sandboxes, files)
+    assert verdict.status == "error" and "broken" in verdict.evidence.private.summary
