@@ -14,7 +14,7 @@ from bus.state import RunState
 
 E = TypeVar("E", bound=Event)
 
-SYNC_SECONDS = 1.0
+SYNC_SECONDS = 2.0
 
 
 class Sink(Protocol):
