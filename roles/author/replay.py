@@ -30,14 +30,13 @@ class Replay:
 
     async def explore(self, verifier: Verifier) -> Outcome:
         """It cannot explore, so its checks do: they take the live original to the states in the design."""
-        if not self.dataset.checks.references:
+        if self.dataset.manifest.surface != "web" or not self.dataset.layout.design.exists():
             return Outcome()
         with tempfile.TemporaryDirectory(prefix="fixloop-replay-") as scratch:
             copy = await anyio.to_thread.run_sync(self._copy, Path(scratch))
-            await verifier.run(copy)
-            recorded = files_in(copy.layout.references).values()
-            pictures = [await anyio.Path(path).read_bytes() for path in recorded]
-        return Outcome(scenes=tuple(Scene(verifier.blobs.put(picture)) for picture in pictures))
+            verdicts = await verifier.run(copy)
+        pictures = (blob for verdict in verdicts for blob in verdict.evidence.public.images.values())
+        return Outcome(scenes=tuple(map(Scene, pictures)))
 
     def _copy(self, folder: Path) -> Dataset:
         layout = self.dataset.layout
