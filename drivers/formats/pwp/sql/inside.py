@@ -94,7 +94,8 @@ def serve() -> None:
             shutil.copy(f"{FILES}/{name}", LIVE)
         elif name.startswith(("ibdata", "ib_logfile", "undo")) or os.path.isdir(f"{FILES}/{name}"):
             os.symlink(f"{FILES}/{name}", f"{LIVE}/{name}")
-    start(f"--datadir={LIVE}", "--innodb-read-only")
+    # In a temporary table in memory, ties of ORDER BY fall by address, so one query gives several results.
+    start(f"--datadir={LIVE}", "--innodb-read-only", "--tmp-table-size=0")
 
 
 def ask_mariadb(database: str, sql: str) -> "list[Any] | None":

@@ -9,10 +9,12 @@ from drivers.formats.protocol import Tools
 from drivers.formats.pwp import FORMAT
 from drivers.formats.pwp.benchmarks.intercode.rewards import kendall_tau, likeness, sql_parts
 from tests.support.pwp import (  # noqa: F401
+    GOLD,
     _shared_cache,
     changed_sample,
     needs_mariadb,
     own_cache,
+    public_data,
     sample,
     verdict_of,
     write_rows,
@@ -100,3 +102,11 @@ async def test_equal_numbers_are_equal_and_text_is_not_a_number(sandboxes, tmp_p
 async def test_a_gold_query_that_fails_is_a_broken_task(files, sandboxes, tmp_path):
     verdict = await verdict_of(changed_sample("bird", tmp_path, SQL="SELECT nope"), sandboxes, files)
     assert verdict.status == "error" and "broken" in verdict.evidence.private.summary
+
+
+@pytest.mark.slow
+@needs_mariadb
+async def test_a_gold_query_with_a_tie_gives_one_result(sandboxes):
+    tasks = FORMAT.load(public_data("intercode") / "ic_spider_dev.json")
+    for task in (tasks[70], tasks[198]) * 2:
+        assert (await verdict_of(task, sandboxes, GOLD)).status == "pass"
