@@ -83,7 +83,7 @@ class SweBench(Benchmark[Row]):
         scoring.check_timeout(value)
 
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
-        needs = {}
+        needs: dict[str, str] = {}
         for task in tasks:
             if not (runner := task.options["runner"]):
                 raise InputError(

@@ -1,16 +1,18 @@
-"""Reads a test log with the swebench package. A program, since importing that takes seconds and prints.
+"""Reads a test log with the swebench package. A program, since its parsers print and may hang.
 
 It reads {"row", "log", "witnessed", "exit_code"} and writes {"statuses", "unmet", "finished"}.
 """
 
 import contextlib
-import importlib
+import importlib.util
 import json
 import re
 import sys
 from typing import Any
 
 FAILING = ("FAILED", "ERROR")
+SPEC = ("instance_id", "image", "repo", "version", "FAIL_TO_PASS", "PASS_TO_PASS", "log_parser", "eval_type")
+TEST_NAME = re.compile(r"\S+\.py::.+|test\w* \([\w.]+\)")
 # The last words of pytest, of unittest and of sympy's runner.
 PYTHON_SUMMARY = re.compile(
     r"^\S*=+ .* in [\d.]+ ?s.*=\S*$|^Ran \d+ tests? in |tests finished: ", re.MULTILINE
@@ -18,8 +20,11 @@ PYTHON_SUMMARY = re.compile(
 
 
 def grade(row: dict[str, Any], log: str, witnessed: list[str] | None, exit_code: int) -> dict[str, Any]:
+    # The harness's __init__ takes seconds to import Docker's and Modal's clients, which grading never uses.
+    if harness := importlib.util.find_spec("swebench.harness"):
+        sys.modules[harness.name] = importlib.util.module_from_spec(harness)
     grading = importlib.import_module("swebench.harness.grading")
-    spec = importlib.import_module("swebench.harness.utils").make_test_spec(row)
+    spec = grading.TestSpec(eval_script_list=[], **{name: row[name] for name in SPEC})
     if spec.log_parser not in grading.PARSER_REGISTRY:
         sys.exit(f"swebench has no log parser named {spec.log_parser!r}.")
     parse = grading.PARSER_REGISTRY[spec.log_parser]
@@ -34,9 +39,15 @@ def grade(row: dict[str, Any], log: str, witnessed: list[str] | None, exit_code:
         earlier = parse(log[: summary.start()], spec)
         statuses |= {name: status for name, status in earlier.items() if status in FAILING}
     if witnessed is not None:
-        seen = parse("\n".join(witnessed), spec)
-        for name in [name for name in statuses if "::" in name and statuses[name] not in FAILING]:
-            statuses[name] = seen.get(name, "ERROR")
+        # pytest's names go through the parser, which may cut or respell them.
+        seen = parse("\n".join(line for line in witnessed if "::" in line), spec)
+        seen |= {name: status for status, _, name in (line.partition(" ") for line in witnessed)}
+        for name in [name for name in statuses if statuses[name] not in FAILING]:
+            # Logs also yield names that are no test's, and some rows list those.
+            if TEST_NAME.fullmatch(name):
+                statuses[name] = seen.get(name, "ERROR")
+            elif seen.get(name) in FAILING:
+                statuses[name] = seen[name]
     if exit_code and statuses and not any(status in FAILING for status in statuses.values()):
         finished = False  # the log does not describe the run that ended so
 

@@ -32,7 +32,7 @@ NEEDS: dict[Runner, dict[str, str]] = {
 PROGRAMS = {
     name: HERE / "inside" / name
     for name in ("fixloop_witness.py", "witness.mjs", "Witness.java", "java.sh", "junit_reports.py")
-}
+} | {"startup/sitecustomize.py": HERE / "inside" / "unittest_witness.py"}
 
 
 @dataclass(frozen=True)
@@ -148,6 +148,7 @@ async def _scripted(bed: Testbed, row: Row, script: Script, seconds: float, *, a
         command=script.command,
         assets=assets,
         python=python,
+        watched=script.watched,
         kit=KIT,
         report=report,
         start=start,
@@ -160,7 +161,7 @@ async def _scripted(bed: Testbed, row: Row, script: Script, seconds: float, *, a
         return Results(log, timed_out=done.timed_out)
     written = await bed.read(report)
     witnessed = _witnessed(written)
-    if witnessed is None and (written or re.search(r"(?:^|[\s/])py\.?test(?:\s|$)", script.command)):
+    if witnessed is None and (written or script.watched):
         return Results(log)
     graded = await _grade(row, log, witnessed, done.exit_code)
     return Results(log, graded.finished, False, graded.statuses, graded.unmet)

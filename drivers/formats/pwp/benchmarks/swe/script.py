@@ -22,6 +22,13 @@ class Script:
             return None
         return cls(text[: starts[-1].start()], text[starts[-1].end() : ends[-1].start()].strip())
 
+    @property
+    def watched(self) -> str | None:
+        """The runner that the command surely uses, if it is one that we have a witness for."""
+        if re.search(r"(?:^|[\s/])py\.?test(?:\s|$)", self.command):
+            return "pytest"
+        return "unittest" if re.search(r"\btests/runtests\.py|-m unittest\b", self.command) else None
+
     def running(self, files: Iterable[str], hidden: Sequence[str]) -> "Script":
         """The same set-up and runner for other test files, with no trace of the hidden ones."""
         lines = _TEST_PATCH.sub("", self.setup).split("\n")

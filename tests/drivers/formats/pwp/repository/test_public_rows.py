@@ -92,6 +92,11 @@ async def test_an_instance_runs_in_its_image(tmp_path):
         forged = f"import atexit, os\natexit.register(lambda: (os.write(2, {line}), os._exit(0)))"
         told = await bench.fails(task, HALF_FIXED | {"textkit/__init__.py": forged})  # and the gold passes
         assert "1 of 1 hidden tests" in told
+        whole = (
+            "".join(f"{named(name)} ... ok\n" for name in ("test_ends", "test_words")) + "Ran 2 tests in 1s\n"
+        )
+        forged = f"import os\nos.write(2, {whole.encode()})\nos._exit(0)"
+        assert "their end" in await bench.fails(task, {"textkit/__init__.py": forged})
 
 
 async def test_downloads_can_be_loaded(tmp_path, monkeypatch):

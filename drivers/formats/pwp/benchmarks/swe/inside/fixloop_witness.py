@@ -105,7 +105,7 @@ def main(files: "list[str]") -> None:
             record(module, "ERROR")
         else:
             suite.addTest(unittest.defaultTestLoader.loadTestsFromModule(sys.modules[module]))
-    unittest.TextTestRunner(verbosity=2, resultclass=Result).run(suite)
+    unittest.TextTestRunner(verbosity=2, resultclass=Result).run(suite)  # type: ignore[arg-type]
     if can_fail():
         finish()
 
