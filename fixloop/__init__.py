@@ -16,7 +16,7 @@ def __getattr__(name: str) -> object:
 
         return VERSION
     # `from fixloop import cli` asks here before it looks for a submodule.
-    if name not in ("api", "cli", "public") and (name == "__all__" or not name.startswith("_")):
+    if name not in ("api", "cli", "public", "pwp") and (name == "__all__" or not name.startswith("_")):
         import fixloop.public as public
 
         if name == "__all__" or name in public.__all__:

@@ -6,8 +6,12 @@ from bus.job import Capacity
 from bus.settings import Limits, PassLimits
 from bus.usage import Budget
 from bus.verdict import Evidence, Verdict
-from drivers.checks import Box, Colour, Elements, Expectation, Page, Words, check
+from drivers.checks import Box, Colour, Elements, Expectation, Page, Result, Terminal, Words, check
 from fixloop.api import JobStream, RunEvent, aresume, arun, ascore, resume, run, score, stream
+from fixloop.pwp import PwPBench, PwPEnv
+from runtime.analysis.analyze import analyze
+from runtime.analysis.compare import compare
+from runtime.export.tables import load_tables
 from runtime.job import JobResult
 from runtime.launch import Changes
 from runtime.observer import RunResult
@@ -33,18 +37,25 @@ __all__ = [
     "Limits",
     "Page",
     "PassLimits",
+    "PwPBench",
+    "PwPEnv",
     "Report",
+    "Result",
     "RunEvent",
     "RunResult",
     "Score",
     "ScoreOptions",
+    "Terminal",
     "Verdict",
     "Words",
+    "analyze",
     "aresume",
     "arun",
     "ascore",
     "check",
+    "compare",
     "events",
+    "load_tables",
     "resume",
     "run",
     "score",

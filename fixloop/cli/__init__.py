@@ -22,10 +22,14 @@ def cli() -> None:
     """
 
 
-def main() -> None:
-    """The one place where errors become exit statuses."""
+def load_commands() -> None:
     for found in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{found.name}")
+
+
+def main() -> None:
+    """The one place where errors become exit statuses."""
+    load_commands()
     try:
         sys.exit(cli.main(prog_name="fixloop", standalone_mode=False))
     except click.ClickException as error:
