@@ -1,0 +1,42 @@
+import json
+import subprocess
+import sys
+
+from tests.support.scoring import write_files
+
+DATASET = {
+    "manifest.toml": 'format = 1\nname = "greet"\nsurface = "cli"\n',
+    "requirements.toml": '[[requirement]]\nid = "greets"\ntext = "It greets its argument."\n',
+    "prompt.md": "Build a greeter.",
+    "checks.py": 'from fixloop import check\n@check("greets")\ndef greets(cli):\n    cli.run("Ada")',
+}
+
+
+def fixloop(folder, *args):
+    command = [sys.executable, "-m", "fixloop", *args, "--sandbox", "bubblewrap"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+
+
+def test_from_a_red_gate_to_a_lock_and_through_an_edit(tmp_path):
+    dataset = write_files(tmp_path / "greet", DATASET)
+    write_files(tmp_path / "app", {"start.sh": 'echo "Hello, $1"'})
+    both = ("--dataset", "greet", "--app", "app")
+
+    red = fixloop(tmp_path, "gate", *both, "--repeats", "1", "--json")
+    assert red.returncode == 1, red.stderr
+    assert [(one["stage"], one["requirement"]) for one in json.loads(red.stdout)["red"]] == [
+        ("sharp", "greets")
+    ]
+
+    write_files(dataset, {"checks.py": DATASET["checks.py"] + '.expect_lines("Hello, Ada")'})
+    green = fixloop(tmp_path, "gate", *both, "--repeats", "1")
+    assert green.returncode == 0 and "Locked in greet/checks.lock.json" in green.stdout
+
+    write_files(dataset, {"prompt.md": "Build a polite greeter."})
+    for refused in (fixloop(tmp_path, "score", *both), fixloop(tmp_path, "run", "greet", "--system", "noop")):
+        assert refused.returncode == 2
+        assert "prompt.md was changed" in refused.stderr and "validate --dataset greet" in refused.stderr
+
+    assert fixloop(tmp_path, "validate", "--dataset", "greet", "--repeats", "1").returncode == 0
+    scored = json.loads(fixloop(tmp_path, "score", *both, "--json").stdout)
+    assert (scored["locked"], scored["met"]) == (True, 1)
