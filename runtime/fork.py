@@ -19,6 +19,7 @@ from bus.state import RunState
 from bus.usage import Budget, ModelSpec
 from bus.verdict import Hint
 from drivers.agents.roster import make_agent
+from drivers.gateway.subscription import on_subscription
 from drivers.models.roster import provider_of, resolve_model
 from runtime.job import JobResult
 from runtime.launch import Changes, Operator, changed_plan, resume
@@ -107,20 +108,24 @@ def _settings(parent: RunSettings, how: Fork, base_url: str | None) -> RunSettin
     # A provider that the parent reached at an address of the user's stays there.
     addresses = {old.provider: old.base_url for old in parent.models.values() if old.moved}
 
-    def resolve(name: str) -> ModelSpec:
+    abilities = make_agent(parent.system).abilities
+    subscribed = any(old.subscription for old in parent.models.values())
+
+    def resolve(name: str, role: str) -> ModelSpec:
         own = provider_of(name)
-        return resolve_model(name, base_url=(base_url if own == provider else None) or addresses.get(own))
+        model = resolve_model(name, base_url=(base_url if own == provider else None) or addresses.get(own))
+        covered = subscribed and (role != "system" or abilities.subscription)
+        return on_subscription(model, role) if covered else model
 
     if how.system_model:
-        abilities = make_agent(parent.system).abilities
-        models["system"] = model_for_system(parent.system, abilities, resolve(how.system_model))
+        models["system"] = model_for_system(parent.system, abilities, resolve(how.system_model, "system"))
     feedback = how.feedback or parent.feedback
     last = how.max_iterations or max(parent.max_iterations, how.at + 1)
     if feedback != "hints" or (how.hint and last == how.at + 1):
         models.pop("qa", None)
     elif how.authoring_model or "qa" not in models:
         inherited = None if how.authoring_model else models.get("reviewer")
-        models["qa"] = inherited or resolve(how.authoring_model or "opus")
+        models["qa"] = inherited or resolve(how.authoring_model or "opus", "qa")
     if not how.review:
         models = {role: model for role, model in models.items() if role not in ("reviewer", "auditor")}
     fresh = parent.fresh if how.fresh is None else how.fresh

@@ -4,6 +4,7 @@ import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import anyio
 
@@ -74,13 +75,20 @@ def keys_for(plan: Plan, api_key: str | None) -> Keys:
 
 @asynccontextmanager
 async def open_services(
-    tasks: Sequence[Task], settings: Sequence[RunSettings], capacity: Capacity, keys: Keys, progress: Progress
+    tasks: Sequence[Task],
+    settings: Sequence[RunSettings],
+    capacity: Capacity,
+    keys: Keys,
+    progress: Progress,
+    private: Sequence[Path] = (),
 ) -> AsyncIterator[Services]:
     if any(goes_through_cli(model) for each in settings for model in each.models.values()):
         await anyio.to_thread.run_sync(require_claude_cli)
     with ungrouped():
         async with AsyncExitStack() as stack:
-            sandboxes = await stack.enter_async_context(open_driver(settings[0].sandbox, progress))
+            sandboxes = await stack.enter_async_context(
+                open_driver(settings[0].sandbox, progress, private=private)
+            )
             browser = await stack.enter_async_context(Browser(capacity.pages))
             first = settings[0]
             tools = Tools(
