@@ -53,6 +53,10 @@ async def set_up(name: str, request: SetupRequest) -> str:
     raise InputError(f"{name!r} is not a benchmark, a set-up or a folder. {way_out}")
 
 
+def _ready(name: str, count: int, folder: Path) -> str:
+    return f"{name} has {count:,} task{'s' * (count != 1)}. To run: fixloop run {shlex.quote(str(folder))}"
+
+
 def _is_public(benchmark: Benchmark[Any]) -> bool:
     return type(benchmark).fetch is not Benchmark.fetch
 
@@ -81,7 +85,7 @@ async def _get_data(benchmark: Benchmark[Any], request: SetupRequest) -> str:
         finally:
             remove(holder)
     tasks = await anyio.to_thread.run_sync(rows.load, place, benchmark)
-    return f"{benchmark.name} has {len(tasks):,} tasks. Run them with: fixloop run {shlex.quote(str(place))}"
+    return _ready(benchmark.name, len(tasks), place)
 
 
 def _take_copy(source: Path, folder: Path, benchmark: Benchmark[Any]) -> None:
@@ -131,7 +135,7 @@ async def _first_time(folder: Path, request: SetupRequest) -> str:
         else:
             request.progress(f"{script} has run before. --force runs it again.")
     tasks = await anyio.to_thread.run_sync(rows.load, folder)
-    return f"{folder} has {len(tasks):,} tasks. Run them with: fixloop run {shlex.quote(str(folder))}"
+    return _ready(str(folder), len(tasks), folder)
 
 
 async def _run_script(text: str, script: Path, request: SetupRequest) -> None:
