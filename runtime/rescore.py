@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from bus.bus import Bus
 from bus.errors import InputError, ungrouped
 from bus.events import Rescored, Scorecard, Submission
 from bus.state import RunState
+from bus.task import Network
 from bus.usage import ModelSpec
 from bus.verdict import Verdict
 from drivers.formats.protocol import LoadedTask, ScoreRequest, Tools
@@ -49,6 +50,7 @@ class _Order:
     task: LoadedTask
     judges: dict[str, ModelSpec]
     sandbox: str
+    network: Network
 
 
 async def rescore(path: Path, options: RescoreOptions, progress: Progress) -> list[Report]:
@@ -69,7 +71,9 @@ async def rescore(path: Path, options: RescoreOptions, progress: Progress) -> li
             Gateway(keys, None, progress) as gateway,
         ):
             tools = Tools(sandboxes, browser, progress=progress)
-            await check_needs([order.task.task for order in orders], tools)
+            for network in {order.network for order in orders}:
+                tasks = [order.task.task for order in orders if order.network == network]
+                await check_needs(tasks, replace(tools, network=network))
             queue = iter(orders)
 
             async def work() -> None:
@@ -109,7 +113,11 @@ def _orders(path: Path, options: RescoreOptions, progress: Progress) -> list[_Or
             continue
         (task,) = configure(found[:1], {**(plan.task_options if plan else {}), **options.task_options})
         judges = {role: _judge(role, state, options) for role in task.task.needs.judges}
-        orders.append(_Order(run, task, judges, options.sandbox or state.settings.sandbox))
+        orders.append(
+            _Order(
+                run, task, judges, options.sandbox or state.settings.sandbox, state.settings.scoring_network
+            )
+        )
     if not orders:
         raise InputError(skipped[0])
     for reason in skipped:
@@ -129,8 +137,9 @@ async def _rescore(order: _Order, shared: Tools, gateway: Gateway) -> Report:
     folder, views = order.folder, Views(order.folder)
     with Bus(folder.log, folder.blobs, views.watch) as bus:
         settings = bus.state.settings
-        network = settings.scoring_network
-        tools = Tools(shared.sandboxes, shared.browser, network, settings.allow_hosts, settings.limits)
+        tools = replace(
+            shared, network=order.network, allow_hosts=settings.allow_hosts, limits=settings.limits
+        )
         judge = partial(_judge_again, bus, order, tools, gateway)
         cards: list[Scorecard] = []
         seen: dict[str, dict[str, Verdict]] = {}

@@ -27,7 +27,10 @@ class Mount:
 
 @dataclass(frozen=True)
 class SandboxSpec:
-    """`HOME`, `/tmp` and `workdir` are always writable: empty and thrown away, unless a mount is there."""
+    """`HOME`, `/tmp` and `workdir` are always writable, and are thrown away unless a mount is there.
+
+    They start empty, except that `workdir` has whatever the image keeps there.
+    """
 
     mounts: Sequence[Mount] = ()
     workdir: str = "/workspace"
