@@ -17,6 +17,10 @@ class Crashed(AppFault):
     """The app's page or sandbox died. The machine can cause that too, so it counts only if it repeats."""
 
 
+class Hung(AppFault):
+    """The page did not answer in time. An overloaded machine can cause that too."""
+
+
 class NotYet(Exception):
     """The page is not as the caller needs it. Nothing was changed, so asking again is safe."""
 

@@ -15,7 +15,7 @@ from playwright import async_api as pw
 from bus.errors import BrowserError
 from drivers.sandbox.protocol import Dialer
 from drivers.web.browser import LAUNCH_SECONDS, Browser, answers
-from drivers.web.faults import AppDown, AppFault, Crashed, Misuse, NotYet
+from drivers.web.faults import AppDown, AppFault, Crashed, Hung, Misuse, NotYet
 from drivers.web.proxy import ORIGIN
 
 MAX_DIALOGS = 25
@@ -108,7 +108,7 @@ class Tab:
         if not chromium or not await answers(chromium):
             return BrowserError("Chromium died or stopped answering. Check the machine's free memory.")
         if problem is None and self._fault is None:
-            self._fault = AppFault(f"The page stopped responding for {self._hang_seconds:g} s.")
+            self._fault = Hung(f"The page stopped responding for {self._hang_seconds:g} s.")
         if self._fault:
             return self._fault
         message = str(problem).partition("\n")[0]

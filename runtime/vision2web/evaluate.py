@@ -27,7 +27,7 @@ from runtime.vision2web.jobs import ensure
 from runtime.vision2web.names import folder_name
 from runtime.vision2web.projects import Choice
 from runtime.vision2web.submitting import copy_golden, plan_submissions, with_build
-from runtime.vision2web.tree import NOT_THE_APP, BuildFolder, find_builds
+from runtime.vision2web.tree import BuildFolder, find_builds, not_the_app
 from runtime.vision2web.view import has_started, write_evaluation
 
 GOLDEN = "golden"
@@ -146,7 +146,7 @@ class Evaluation:
             if folder not in loaded:
                 options = Options(build.level, build.name, "model", wanted.use_prototypes, wanted.replay)
                 loaded[folder] = (project := Project.read(folder)), load_project(project, options)
-            made = Build.read(build.root, NOT_THE_APP)
+            made = Build.read(build.root, not_the_app(build.root))
             notes += [f"Left out of {build.root}: {what}" for what in made.left_out[:3]]
             builds.append((build, loaded[folder][0]))
             tasks.append(with_build(loaded[folder][1], made, f"{build.framework}/{build.model}"))

@@ -8,17 +8,12 @@ from bus.errors import InputError
 from bus.value import Value
 from drivers.formats.vision2web.project import LEVELS, Level
 
-# At the top of a build's folder, and no part of the app. The stock harness leaves the last two there.
-NOT_THE_APP = frozenset(
-    {
-        ".fixloop.json",
-        "evaluation_result.json",
-        "test_results",
-        "trajectory.json",
-        "run_gui_test.py",
-        "workflow.json",
-    }
-)
+
+def not_the_app(folder: Path) -> set[str]:
+    """What either harness leaves at the top of a build's folder."""
+    left = {".fixloop.json", "evaluation_result.json", "test_results", "trajectory.json", "run_gui_test.py"}
+    # Only beside the stock harness's script is a workflow.json the task's, and not the app's own.
+    return left | {"workflow.json"} if (folder / "run_gui_test.py").exists() else left
 
 
 class Note(Value, frozen=True):

@@ -17,7 +17,7 @@ from drivers.formats.vision2web.workflow import Case
 from drivers.workspace.tree import Tree, remove
 from runtime.layout import RunFolder
 from runtime.views import pretty
-from runtime.vision2web.tree import NOT_THE_APP, BuildFolder, Note
+from runtime.vision2web.tree import BuildFolder, Note, not_the_app
 
 
 def write_build(run: RunFolder, state: RunState, build: BuildFolder) -> None:
@@ -26,7 +26,8 @@ def write_build(run: RunFolder, state: RunState, build: BuildFolder) -> None:
     app = run.snapshots(state.task).app(1)
     tree = Tree.scan(app).submitted() if app.is_dir() else Tree(app)
     # Results that an agent wrote for itself must not be taken for an evaluation.
-    tree.entries = [each for each in tree.entries if each.name.partition("/")[0] not in NOT_THE_APP]
+    reserved = not_the_app(app)
+    tree.entries = [each for each in tree.entries if each.name.partition("/")[0] not in reserved]
     conversation = run.conversation("system", 1)
     lines = conversation.read_bytes().splitlines() if conversation.is_file() else []
     try:

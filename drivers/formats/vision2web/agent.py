@@ -134,11 +134,20 @@ class GuiAgent:
         problem, sensible = "", True
         trip.steps.append(Step(action, thought, "", trip.view))  # it stays if the app breaks down on it
         try:
-            await self.screen.perform(action, control)
+            await self._perform(action, control)
         except (NotYet, Misuse) as error:
             problem, sensible = str(error), isinstance(error, NotYet)
         trip.steps[-1] = Step(action, thought, problem, await self.screen.look())
         return sensible
+
+    async def _perform(self, action: Action, control: int | None) -> None:
+        try:
+            await self.screen.perform(action, control)
+        except NotYet:
+            # While the model thought, the page may have drawn the control anew.
+            if not action.target or (again := (await self.screen.look()).find(action.target)) is None:
+                raise
+            await self.screen.perform(action, again)
 
 
 def _begins_on(route: Route, view: View) -> bool:

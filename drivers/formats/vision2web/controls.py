@@ -122,7 +122,7 @@ class Screen:
     async def words(self) -> str:
         """The text that a person could read, on the whole page."""
         runs = await self._steadily(lambda: self.tab.screen("words"))
-        text = " | ".join(text for text, _ in runs)
+        text = " | ".join(text for text, _ in runs).encode(errors="replace").decode()
         return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]} [and more]"
 
     async def capture(self, view: View, whole: bool) -> bytes:

@@ -19,6 +19,7 @@ from drivers.web.faults import AppFault, Crashed
 from drivers.web.host import App
 
 ATTEMPTS = 3  # of groups whose browser dies
+HANG_SECONDS = (30.0, 120.0)  # for a page to answer: at first, and when its groups are repeated
 NEVER_STARTED = "The app never started."  # the private summary of every verdict, when that is so
 
 Batch = tuple[Group, ...]
@@ -98,7 +99,7 @@ class _Evaluation:
                 # Through our fault, the database lacks what this group expects.
                 await walk.stop(ours)
             else:
-                await walk.run(app, judging)
+                await walk.run(app, judging, HANG_SECONDS[not first])
             over[walk.group.position].set()
 
         try:
@@ -109,8 +110,8 @@ class _Evaluation:
         except BrowserError as error:
             self.fault = str(error)
             return
-        # The machine can crash a page too, so that counts only if it happens again.
-        if not (first and any(walk.crashed for walk in walks.values())):
+        # The machine can crash or stall a page too, so that counts only if it happens again.
+        if not (first and any(walk.doubtful for walk in walks.values())):
             self._report(batch, walks)
 
     def _walks(self, batch: Batch) -> dict[int, Walk]:

@@ -17,6 +17,7 @@ import msgspec
 
 from bus.disk import write_whole
 from bus.errors import HarnessError
+from bus.log import to_json
 from bus.value import Value
 from drivers.formats.vision2web.controls import Action
 from drivers.models.protocol import Model
@@ -47,7 +48,7 @@ _turns: WeakValueDictionary[Path, _Turn] = WeakValueDictionary()
 
 
 def digest_of(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:32]
+    return hashlib.sha256(to_json(parts)).hexdigest()[:32]
 
 
 class Memory:

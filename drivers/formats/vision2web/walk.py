@@ -21,7 +21,7 @@ from drivers.formats.vision2web.task import GUI_AGENT, VISION_JUDGE, Options
 from drivers.formats.vision2web.visual import VisionJudge
 from drivers.formats.vision2web.workflow import Capture, Case, Group
 from drivers.web.browser import Browser
-from drivers.web.faults import AppDown, AppFault, Crashed
+from drivers.web.faults import AppDown, AppFault, Crashed, Hung
 from drivers.web.host import App
 
 
@@ -45,24 +45,26 @@ class Walk:
     wanted: Collection[str]
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     cut_short: Outcome | None = None  # why its later cases were not carried out
-    crashed: bool = False
+    doubtful: bool = False  # the page broke down in a way that the machine can cause
     _trip: Trip | None = None  # the one under way
     _being_judged: set[str] = field(default_factory=set)
 
-    async def run(self, app: App, judging: TaskGroup) -> None:
+    async def run(self, app: App, judging: TaskGroup, hang_seconds: float) -> None:
         """Verdicts are left to `judging`, so that neither the page nor later groups wait for them."""
         from drivers.web.tab import open_tab
 
         setting, window = self.setting, self.group.resolution
         # A seed for each group, or two of them would draw the same ids for one database.
         seed = 1 + self.group.position
-        async with open_tab(setting.browser, app.dial, window.width, window.height, seed=seed) as tab:
+        async with open_tab(
+            setting.browser, app.dial, window.width, window.height, seed=seed, hang_seconds=hang_seconds
+        ) as tab:
             try:
                 await tab.watch_timers()
                 await tab.load("/")
                 await self._cases(Screen(tab, window), app, judging)
             except AppFault as fault:
-                self.crashed = isinstance(fault, Crashed)
+                self.doubtful = isinstance(fault, Crashed | Hung)
                 log = "\n".join(filter(None, (app.log, tab.log)))
                 status: Status = "fail" if self._trip and not isinstance(fault, AppDown) else "blocked"
                 await self.stop(Outcome(status, str(fault), log=log))

@@ -6,7 +6,7 @@
     "[contenteditable]:not([contenteditable=false])",
     ...ROLES.split(" ").map((role) => `[role=${role}]`),
   ].join();
-  const short = (text, most = 80) => String(text ?? "").replace(/\s+/g, " ").trim().slice(0, most);
+  const short = (text, most = 80) => String(text ?? "").replace(/\s+/g, " ").trim().slice(0, most).toWellFormed();
   const points = (element) => Boolean(element) && getComputedStyle(element).cursor === "pointer";
 
   // Many apps listen for clicks on plain elements, and only the cursor tells.

@@ -16,6 +16,7 @@ from bus.message import Image as Picture
 from bus.message import Message, Text
 from drivers.formats.protocol import ScoreRequest
 from drivers.formats.vision2web import FORMAT
+from drivers.formats.vision2web.controls import Screen
 from drivers.formats.vision2web.evaluation import batches
 from drivers.formats.vision2web.memory import Component, Memory
 from drivers.formats.vision2web.project import Project
@@ -156,6 +157,24 @@ async def test_the_agent_operates_every_kind_of_control(judge, tmp_path):
     assert (whole_page > 1500, window) == (True, 360)
 
 
+@pytest.mark.slow
+async def test_a_control_that_is_drawn_anew_while_the_model_thinks_is_still_used(judge, tmp_path):
+    # The button's name is cut in the middle of an emoji.
+    html = f"""<!doctype html><meta charset=utf-8><p id=said></p><div id=box>
+    <button onclick="said.textContent = 'Count 1'">Add one{"🙂" * 50}</button></div>"""
+    perform = Screen.perform
+
+    async def redraw_first(screen, action, control):
+        patch.undo()
+        await screen.tab.page.evaluate("box.innerHTML += ''")
+        await perform(screen, action, control)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Screen, "perform", redraw_first)
+        verdicts = await judge(write_task(tmp_path / "t"), write_app(tmp_path / "a", html), only=["case-0-0"])
+    assert verdicts["case-0-0"].status == "pass"
+
+
 async def test_a_failure_of_a_judge_is_an_error_and_never_a_zero(judge, tmp_path):
     task = write_task(tmp_path / "t")
     chatty, seven = Say("It does not Pass."), Say(json.dumps({"component_1": {"reason": "", "score": 7}}))
@@ -251,6 +270,13 @@ async def test_a_page_that_breaks_down_fails_its_case_and_no_other_group(judge, 
     groups = [group(case(['Click "Nag"'], ["Count"]), case([], ["Count"])), group(case([ADD], ["Count 1"]))]
     verdicts = await judge(write_task(tmp_path / "t", groups), write_app(tmp_path / "a", html))
     assert statuses(verdicts) == {"case-0-0": "fail", "case-0-1": "blocked", "case-1-0": "pass"}
+
+
+@pytest.mark.slow
+async def test_a_page_that_is_only_slow_gets_a_second_try(judge, tmp_path, monkeypatch):
+    monkeypatch.setattr("drivers.formats.vision2web.evaluation.HANG_SECONDS", (0.001, 120))
+    task = write_task(tmp_path / "t")
+    assert set(statuses(await judge(task, task / "golden_output")).values()) == {"pass"}
 
 
 def test_frontend_groups_go_together_only_where_they_depend_on_each_other(tmp_path):
