@@ -21,6 +21,11 @@ def toggle(page: Page, title: str) -> None:
     item(page, title).find(".toggle").named(f'the checkbox of "{title}"').click()
 
 
+def delete(page: Page, title: str) -> None:
+    item(page, title).hover()
+    item(page, title).find(".destroy").named("its delete button").click()
+
+
 def choose_filter(page: Page, name: str) -> None:
     page.find(".filters a").having(name).named(f'the "{name}" filter').click()
 
@@ -48,12 +53,24 @@ def expect_completed(page: Page, *wanted: str) -> None:
     page.expect("the completed items", lambda: titles(items)).to_equal(list(wanted))
 
 
+def expect_ticked(page: Page, title: str, ticked: bool) -> None:
+    box = item(page, title).find(".toggle")
+    page.expect(f'whether the checkbox of "{title}" is ticked', box.is_checked).to_equal(ticked)
+
+
+def expect_kept(page: Page, *wanted: str) -> None:
+    expect_list(page, *wanted)
+    page.reload()
+    expect_list(page, *wanted)
+
+
 @check("adds-item")
 def adds_item(page: Page) -> None:
     add(page, MILK)
     expect_list(page, MILK)
     field(page).expect_value("")
-    add(page, PLANTS)
+    field(page).type(PLANTS)
+    field(page).press("Enter")
     expect_list(page, MILK, PLANTS)
 
 
@@ -69,8 +86,10 @@ def completes_item(page: Page) -> None:
     add(page, MILK, PLANTS)
     toggle(page, PLANTS)
     expect_completed(page, PLANTS)
+    expect_ticked(page, PLANTS, True)
     toggle(page, PLANTS)
     expect_completed(page)
+    expect_ticked(page, PLANTS, False)
     expect_list(page, MILK, PLANTS)
 
 
@@ -81,13 +100,14 @@ def counts_active(page: Page) -> None:
     page.expect("the counter", counter.text).to_match(r"(?i)\b2 ?items left", '"2 items left"')
     toggle(page, MILK)
     page.expect("the counter", counter.text).to_match(r"(?i)\b1 ?item left", '"1 item left"')
+    toggle(page, PLANTS)
+    page.expect("the counter", counter.text).to_match(r"(?i)\b0 ?items left", '"0 items left"')
 
 
 @check("deletes-item")
 def deletes_item(page: Page) -> None:
     add(page, MILK, PLANTS, BIKE)
-    item(page, PLANTS).hover()
-    item(page, PLANTS).find(".destroy").named("its delete button").click()
+    delete(page, PLANTS)
     expect_list(page, MILK, BIKE)
 
 
@@ -95,7 +115,8 @@ def deletes_item(page: Page) -> None:
 def edits_item(page: Page) -> None:
     add(page, MILK, PLANTS)
     editor = open_editor(page, MILK)
-    editor.fill(BIKE)
+    editor.fill("")
+    editor.type(BIKE)
     editor.press("Enter")
     expect_list(page, BIKE, PLANTS)
     editor.expect_hidden()
@@ -129,6 +150,8 @@ def hides_footer(page: Page) -> None:
     footer.expect_hidden()
     add(page, MILK)
     footer.expect_visible()
+    delete(page, MILK)
+    footer.expect_hidden()
 
 
 @check("persists")
@@ -136,9 +159,14 @@ def persists(page: Page) -> None:
     add(page, MILK, PLANTS)
     toggle(page, PLANTS)
     expect_completed(page, PLANTS)
-    page.reload()
-    expect_list(page, MILK, PLANTS)
+    expect_kept(page, MILK, PLANTS)
     expect_completed(page, PLANTS)
+    editor = open_editor(page, MILK)
+    editor.fill(BIKE)
+    editor.press("Enter")
+    expect_kept(page, BIKE, PLANTS)
+    delete(page, PLANTS)
+    expect_kept(page, BIKE)
 
 
 @check("completes-all")
@@ -151,6 +179,12 @@ def completes_all(page: Page) -> None:
     control.click()
     expect_completed(page)
     expect_list(page, MILK, PLANTS)
+    # All are completed here too, though not by this checkbox.
+    delete(page, PLANTS)
+    toggle(page, MILK)
+    expect_completed(page, MILK)
+    control.click()
+    expect_completed(page)
 
 
 @check("cancels-edit")
