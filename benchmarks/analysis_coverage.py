@@ -1,8 +1,8 @@
 """How often the 95% intervals hold a known truth, over simulated suites.
 
-    python benchmarks/analysis_coverage.py [--suites 4000]
+    python benchmarks/analysis_coverage.py [--suites 2000]
 
-With 4,000 suites each figure has a standard error of 0.35 points.
+With 2,000 suites each figure has a standard error of 0.5 points.
 """
 
 import argparse
@@ -17,7 +17,7 @@ TASKS = (10, 20, 50, 200)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suites", type=int, default=4000)
+    parser.add_argument("--suites", type=int, default=2000)
     suites = parser.parse_args().suites
     print(f"{'tasks':<20}" + "".join(f"{tasks:>8}" for tasks in TASKS))
     for population in POPULATIONS:

@@ -14,7 +14,17 @@ from playwright.async_api import expect
 from runtime.analysis.analyze import analyze
 from runtime.site.build import build_site
 from tests.runtime.site.browser import chromium
-from tests.support.results import HOSTILE, SECRET, fixloop, open_run, picture, simulate, write_fork, write_run
+from tests.support.results import (
+    HOSTILE,
+    SECRET,
+    fixloop,
+    open_run,
+    picture,
+    rescore,
+    simulate,
+    write_fork,
+    write_run,
+)
 
 pytestmark = pytest.mark.anyio
 expect.set_options(timeout=60_000)
@@ -40,6 +50,7 @@ def site(tmp_path_factory):
     hostile = write_run(results, HOSTILE, "ff", "pf", "pf", **words)
     (hostile.root / "apps" / "iter-03" / "<img src=x onerror=window.pwned=1>.html").write_text(HOSTILE)
     long = write_run(results, "long", "pp", turns=300)
+    rescore(long, "stricter", "pf")
     (results / "<b>foreign").mkdir()
     build_site(results, home / "www" / "some" / "path", private=True)
     ids = {"run": run, "fork": fork, "hostile": hostile, "long": long}
@@ -179,6 +190,13 @@ async def test_a_long_run_loads_one_page_of_its_timeline_at_a_time(browser, site
         assert sum("/timeline-" in each for each in page.asked) == 2
 
 
+async def test_a_rescoring_is_shown_beside_the_verdicts_that_steered_the_run(browser, site):
+    async with visit(browser, f"{site.url}#/runs/{site.long}") as page:
+        await expect(page.get_by_role("region", name="Scores")).to_contain_text("2 of 2")
+        await expect(page.get_by_role("region", name="Rescored")).to_contain_text("1 of 2")
+
+
+@pytest.mark.slow
 async def test_every_page_fits_a_phone_and_the_theme_follows_the_system_until_it_is_chosen(browser, site):
     async with visit(browser, site.url, viewport={"width": 360, "height": 700}, color_scheme="dark") as page:
         runs = (f"/runs/{run}{tab}" for run in (site.run, site.hostile) for tab in TABS)
