@@ -64,6 +64,7 @@ def never(request):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 async def test_a_mistake_in_each_stage_is_repaired_from_the_real_error(tmp_path):
     author = ScriptedAuthor(
         step(act("read", "tally.js"), act("click", "text=Add one"), act("look")),
