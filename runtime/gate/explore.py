@@ -17,6 +17,7 @@ from bus.errors import ungrouped
 from drivers.web.faults import AppFault
 
 WALKS, STEPS = 3, 40
+VISITS = 3  # at most, to see a difference twice
 
 Seen = dict[str, str]  # by aspect, such as "the storage"
 
@@ -73,17 +74,30 @@ class Explorer:
             pass  # as above
 
     async def difference(self, app: Path) -> str | None:
-        """The first way in which the app is unlike the original, in words."""
+        """The first way in which the app is unlike the original on two visits in a row, in words."""
         for trace in self.traces:
-            try:
-                async with self.walks(app) as walk:
-                    for number, (step, wanted) in enumerate(trace, 1):
-                        seen = await walk.take(step)
-                        for aspect in (aspect for aspect in wanted if seen.get(aspect) != wanted[aspect]):
-                            unlike = _contrast(seen.get(aspect, ""), wanted[aspect])
-                            return f"At step {number} ({step.words}), {aspect} has {unlike}."
-            except AppFault as fault:
-                return str(fault)
+            last = None
+            for _ in range(VISITS):
+                if not (found := await self._first_difference(app, trace)):
+                    break
+                if found[0] == last:
+                    return found[1]
+                last = found[0]
+            if found:  # never the same twice, and never like the original, which was
+                return found[1]
+        return None
+
+    async def _first_difference(self, app: Path, trace: Trace) -> tuple[int, str] | None:
+        number = 0
+        try:
+            async with self.walks(app) as walk:
+                for number, (step, wanted) in enumerate(trace, 1):
+                    seen = await walk.take(step)
+                    for aspect in (aspect for aspect in wanted if seen.get(aspect) != wanted[aspect]):
+                        unlike = _contrast(seen.get(aspect, ""), wanted[aspect])
+                        return number, f"At step {number} ({step.words}), {aspect} has {unlike}."
+        except AppFault as fault:
+            return number, str(fault)
         return None
 
 

@@ -1,5 +1,9 @@
 // What a page holds besides its text and pixels. It runs in the page's own world.
 async () => {
+  // CSS animations ignore the frozen clock, so what is seen during one depends on the machine.
+  for (const animation of document.getAnimations()) {
+    if (animation.playbackRate && Number.isFinite(animation.effect?.getComputedTiming().endTime)) animation.finish();
+  }
   const told = async (read) => {
     try {
       return JSON.stringify(await read()) ?? "";

@@ -104,9 +104,10 @@ class _WebWalk:
         try:
             for op, args in (*step.requests, ("advance", {"seconds": STEP_SECONDS})):
                 await surface.perform(op, args)
-            seen["the text"] = " ".join(text for text, _ in await tab.screen("words"))
             async with tab.guarded():
-                seen |= await tab.page.evaluate(self.state_script)
+                state = await tab.page.evaluate(self.state_script)
+            seen["the text"] = " ".join(text for text, _ in await tab.screen("words"))
+            seen |= state
             seen["the list of uncaught errors"] = "; ".join(tab.errors)
             self.idle[step.words] = self.idle[step.words] + 1 if seen == self.last else 0
             self.last = dict(seen)
