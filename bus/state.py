@@ -9,7 +9,7 @@ from bus import events as ev
 from bus.errors import DamagedLog, EmptyLog
 from bus.log import LogReader
 from bus.meter import Call
-from bus.settings import RunSettings
+from bus.settings import RunSettings, SandboxInfo
 from bus.task import Task
 from bus.verdict import Verdict
 
@@ -39,6 +39,7 @@ class RunState:
     audit: ev.Audited | None = None
     ended: ev.RunEnded | None = None
     resumes: list[ev.Resumed] = field(default_factory=list)
+    later_sandboxes: list[SandboxInfo] = field(default_factory=list)
     forked: ev.Forked | None = None
     rescores: list[ev.Rescored] = field(default_factory=list)
     calls: dict[int, Call] = field(default_factory=dict)
@@ -176,6 +177,8 @@ class RunState:
         self._cut_off_calls()
         if self.forked is None or event.seq > self.forked.seq + 1:  # or it is the fork's first start
             self.resumes.append(event)
+        if event.sandbox and event.sandbox not in (self.start.sandbox, *self.later_sandboxes):
+            self.later_sandboxes.append(event.sandbox)
         if event.settings is not None:
             self.started = msgspec.structs.replace(self.start, settings=event.settings)
         if self.ended and self.ended.status == "harness_error" and isinstance(self.head, ev.Hints):

@@ -9,22 +9,25 @@ from bus.verdict import Evidence, Verdict
 from drivers.checks import Box, Colour, Elements, Expectation, Page, Result, Terminal, Words, check
 from fixloop.api import JobStream, RunEvent, aresume, arun, ascore, resume, run, score, stream
 from fixloop.pwp import PwPBench, PwPEnv
-from runtime.analysis.analyze import analyze
-from runtime.analysis.compare import compare
-from runtime.export.tables import load_tables
+from runtime.analysis.analyze import Analysis, analyze
+from runtime.analysis.compare import Comparison, compare
+from runtime.export.tables import Tables, load_tables
 from runtime.job import JobResult
 from runtime.launch import Changes
 from runtime.observer import RunResult
 from runtime.report.build import Report
 from runtime.score import Score, ScoreOptions
+from runtime.site.build import build_site
 from runtime.spec import JobSpec
 
 __all__ = [
+    "Analysis",
     "Box",
     "Budget",
     "Capacity",
     "Changes",
     "Colour",
+    "Comparison",
     "Elements",
     "Evidence",
     "Expectation",
@@ -45,6 +48,7 @@ __all__ = [
     "RunResult",
     "Score",
     "ScoreOptions",
+    "Tables",
     "Terminal",
     "Verdict",
     "Words",
@@ -52,6 +56,7 @@ __all__ = [
     "aresume",
     "arun",
     "ascore",
+    "build_site",
     "check",
     "compare",
     "events",

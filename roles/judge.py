@@ -34,7 +34,10 @@ async def judge(bus: Bus, bench: Bench) -> None:
         kept = _earlier_verdicts(bus, submission)
         if kept:
             bus.publish(Judged(submission.iteration, kept), submission)
-        seconds = await _score_the_rest(bus, bench, submission)
+        seconds = await _score_the_rest(bus, bench, submission, again=False)
+        if submission.iteration < bus.state.settings.max_iterations:
+            # Once the loop has gone on, an `error` here is for good. A last iteration's can be resumed.
+            seconds += await _score_the_rest(bus, bench, submission, again=True)
         found = bus.state.iterations[submission.iteration].verdicts
         bus.publish(scorecard(bus.state.task, submission.iteration, found, seconds, bool(kept)), submission)
 
@@ -56,9 +59,13 @@ def _earlier_verdicts(bus: Bus, submission: Submission) -> tuple[Verdict, ...]:
     return ()
 
 
-async def _score_the_rest(bus: Bus, bench: Bench, submission: Submission) -> float:
+async def _score_the_rest(bus: Bus, bench: Bench, submission: Submission, *, again: bool) -> float:
     found = bus.state.iterations[submission.iteration].verdicts
-    wanted = [each for each in bus.state.task.requirements if each.id not in found]
+    wanted = [
+        each
+        for each in bus.state.task.requirements
+        if each.id not in found or (again and found[each.id].status == "error")
+    ]
     if not wanted:
         return 0.0
 
@@ -69,7 +76,9 @@ async def _score_the_rest(bus: Bus, bench: Bench, submission: Submission) -> flo
         began = time.monotonic()
         await anyio.to_thread.run_sync(bench.snapshots.check_out, submission, bench.scratch)
         # After `error` verdicts the models are asked afresh, since their logged answers may be the fault.
-        key = f"judge/{submission.iteration}.{bus.state.iterations[submission.iteration].reopened}"
+        key = (
+            f"judge/{submission.iteration}.{2 * bus.state.iterations[submission.iteration].reopened + again}"
+        )
         await score(
             bench.scorer,
             ScoreRequest(bench.scratch, wanted, report, bus.blobs, bench.models(submission), key),

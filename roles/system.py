@@ -4,7 +4,7 @@ import anyio
 
 from bus.bus import Bus
 from bus.errors import AgentError
-from bus.events import Brief, Feedback, Instruction, PassFailed, PassStarted, Submission
+from bus.events import Brief, Feedback, Instruction, PassFailed, PassStarted, Submission, ToolFinished
 from drivers.agents.protocol import Agent, Pass, Workshop
 
 
@@ -33,6 +33,8 @@ async def _begin(bus: Bus, workshop: Workshop, instruction: Instruction) -> Pass
     interrupted = bool(iterations[number].attempts) and desk.holds(number)
     if not interrupted:
         await desk.lay(number, iterations[number - 1].submission if number > 1 else None, fresh=opens)
+        if any(isinstance(tool, ToolFinished) for tool in bus.state.tools.values()):
+            desk.release()  # it lacks what the logged commands did, until the agent has run them again
     if not opens:
         images = {}
     elif iterations[1].attempts:

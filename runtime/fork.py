@@ -1,5 +1,6 @@
 """Going on from an iteration of a run, with something changed. The parent is never touched."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -16,7 +17,7 @@ from bus.job import JobStarted, Plan, PlannedRun
 from bus.log import LogReader, LogWriter, to_json
 from bus.settings import FeedbackMode, RunSettings
 from bus.state import RunState
-from bus.usage import Budget, ModelSpec
+from bus.usage import ModelSpec
 from bus.verdict import Hint
 from drivers.agents.roster import make_agent
 from drivers.gateway.subscription import on_subscription
@@ -26,6 +27,7 @@ from runtime.launch import Changes, Operator, changed_plan, resume
 from runtime.layout import JobFolder, RunFolder, some_runs
 from runtime.plan import model_for_system, new_job_id
 from runtime.services import keys_for
+from runtime.stored import Origins
 from runtime.tasks import frozen_task, share
 from runtime.version import VERSION
 
@@ -65,16 +67,12 @@ def _prepare(path: Path, how: Fork, changes: Changes, operator: Operator) -> Job
     if problems:
         operator.observer.note(f"Left out {len(problems)} run(s), such as: {problems[0]}")
 
-    job_id = new_job_id()
-    settings = tuple(_settings(start.settings, how, changes.base_url) for _, start in parents)
-    runs = tuple(PlannedRun(f"{job_id}-{n + 1}", n, n, each.repeat) for n, each in enumerate(settings))
-    providers = {each.models["system"].provider for each in settings}
-    provider = providers.pop() if len(providers) == 1 else None
-    tasks = tuple(start.task for _, start in parents)
-    plan = changed_plan(Plan(job_id, tasks, settings, runs, Budget(), provider=provider), changes)
+    results = (how.out or parents[0][0].results).expanduser().resolve()
+    plan = changed_plan(_plan(parents, how, changes.base_url, results), changes)
     keys_for(plan, operator.api_key)
 
-    folder = JobFolder.of((how.out or parents[0][0].results).expanduser().resolve(), job_id)
+    job_id, runs = plan.job_id, plan.runs
+    folder = JobFolder.of(results, job_id)
     folder.create()
     for (parent, old), planned in zip(parents, runs, strict=True):
         start = replace(old, run_id=planned.run_id, job=job_id, settings=plan.settings[planned.settings])
@@ -82,6 +80,38 @@ def _prepare(path: Path, how: Fork, changes: Changes, operator: Operator) -> Job
     with closing(LogWriter(folder.log)) as log:
         log.append(JobStarted(FORMAT, VERSION, plan), None)
     return folder
+
+
+def _plan(
+    parents: Sequence[tuple[RunFolder, RunStarted]], how: Fork, base_url: str | None, results: Path
+) -> Plan:
+    jobs = Origins()
+    origins = [jobs.of(run, start) for run, start in parents]
+    settings = tuple(_settings(start.settings, how, base_url) for _, start in parents)
+    systems = {each.system.name: each.system for each in settings}
+    first = origins[0]
+    if any(
+        (each.sandbox, each.system, origin.task_options, origin.budget)
+        != (settings[0].sandbox, systems[each.system.name], first.task_options, first.budget)
+        for each, origin in zip(settings, origins, strict=True)
+    ):
+        raise InputError(
+            "These runs differ in their sandbox, roster, task options or job's budget, so their forks cannot "
+            "be one job. Fork one run, or a folder that holds one job's."
+        )
+    job_id = new_job_id()
+    providers = {each.models["system"].provider for each in settings}
+    return Plan(
+        job_id,
+        tasks=tuple(start.task for _, start in parents),
+        settings=settings,
+        runs=tuple(PlannedRun(f"{job_id}-{n + 1}", n, n, each.repeat) for n, each in enumerate(settings)),
+        budget=first.budget,
+        capacity=first.capacity,
+        provider=providers.pop() if len(providers) == 1 else None,
+        sources=tuple(os.path.relpath(each.source, results) if each.source else "" for each in origins),
+        task_options=first.task_options,
+    )
 
 
 def _forkable(run: RunFolder, at: int) -> RunStarted:

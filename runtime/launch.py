@@ -21,7 +21,7 @@ from bus.settings import RunSettings
 from bus.state import RunState
 from bus.usage import Budget
 from drivers.gateway.budget import Purse
-from drivers.models.roster import resolve_model
+from drivers.models.roster import moved_to
 from drivers.workspace.tree import remove
 from runtime.diagnostics import logging_to
 from runtime.job import Job, JobResult
@@ -74,7 +74,36 @@ async def resume(path: Path, changes: Changes, operator: Operator) -> list[JobRe
     """Go on with whatever is unfinished at `path`. A finished run only has its views checked."""
     damaged: list[str] = []
     jobs = await anyio.to_thread.run_sync(find_jobs, path, damaged)
+    await anyio.to_thread.run_sync(_refuse_ambiguous, jobs, changes, operator.api_key)
     return await resume_jobs(jobs, damaged, changes, operator)
+
+
+def _refuse_ambiguous(jobs: Sequence[StoredJob], changes: Changes, api_key: str | None) -> None:
+    """A budget meant for one job must not go to each of several, nor a key to another provider."""
+    funded, directed = changes.max_cost or "job" in changes.budgets, changes.base_url or api_key
+    left = [job for job in jobs if _has_work_left(job)] if len(jobs) > 1 and (funded or directed) else []
+    if len(left) > 1 and (funded or len({job.plan.provider for job in left}) > 1):
+        listed = "".join(f"\n  {job.folder.root if job.logged else job.runs[0].folder.root}" for job in left)
+        what = "A job's budget is" if funded else "--api-key and --base-url are"
+        raise InputError(f"{what} for one job, and {len(left)} are unfinished. Resume one of:{listed}")
+
+
+def _has_work_left(job: StoredJob) -> bool:
+    for each in (each for each in job.runs if each.run.run_id in job.chosen):
+        try:
+            if not RunState.read(each.folder.log).finished:
+                return True
+        except (FileNotFoundError, EmptyLog):
+            if _can_start(job, each):
+                return True
+        except InputError:
+            continue
+    return False
+
+
+def _can_start(job: StoredJob, each: Assignment) -> bool:
+    """A run with no events was deleted, if its job has finished and let go of the task."""
+    return each.folder.log.exists() or job.folder.task(each.run.task).is_dir()
 
 
 async def resume_jobs(
@@ -98,7 +127,9 @@ async def _resume_job(
 ) -> JobResult:
     with ExitStack() as stack:
         log = stack.enter_context(closing(LogWriter(stored.folder.log))) if stored.logged else None
-        plan = changed_plan((fold_plan(log.recover()) if log else None) or stored.plan, changes)
+        plan = (fold_plan(log.recover()) if log else None) or stored.plan
+        if changes != Changes() and await anyio.to_thread.run_sync(_has_work_left, stored):
+            plan = changed_plan(plan, changes)
         stored = StoredJob(stored.folder, plan, stored.runs, stored.chosen, stored.logged)
         operator.observer.planned(
             replace(plan, runs=tuple(r for r in plan.runs if r.run_id in stored.chosen))
@@ -132,7 +163,7 @@ async def _take_stock(stored: StoredJob, observer: Observer, damaged: list[str])
         try:
             state = await anyio.to_thread.run_sync(RunState.read, each.folder.log)
         except (FileNotFoundError, EmptyLog):
-            if chosen and (each.folder.log.exists() or stored.folder.task(each.run.task).is_dir()):
+            if chosen and _can_start(stored, each):
                 standing.todo.append(each)
             continue
         except InputError as error:
@@ -222,8 +253,7 @@ def changed_plan(plan: Plan, changes: Changes) -> Plan:
         models = dict(settings.models)
         for role, model in models.items():
             if changes.base_url and model.provider == plan.provider:
-                moved = resolve_model(f"{model.provider}/{model.id}", base_url=changes.base_url)
-                models[role] = replace(model, base_url=moved.base_url, key_required=False, moved=True)
+                models[role] = moved_to(model, changes.base_url)
         changed = replace(settings, budgets=settings.budgets | merged, models=models)
         check_prices(changed, job_budget)
         return changed

@@ -1,5 +1,6 @@
 """Judging a run's stored snapshots again, with checks that have changed."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,17 +20,17 @@ from drivers.formats.protocol import LoadedTask, ScoreRequest, Tools
 from drivers.formats.registry import format_named
 from drivers.gateway.gateway import Account, Gateway
 from drivers.gateway.keys import Keys
-from drivers.models.roster import resolve_model
+from drivers.models.roster import moved_to, resolve_model
 from drivers.sandbox.choose import open_driver
 from drivers.sandbox.protocol import Progress
 from drivers.web.browser import Browser
 from drivers.workspace.tree import remove
 from roles.judge import score, scorecard
-from runtime.layout import JobFolder, RunFolder, some_runs
+from runtime.layout import RunFolder, some_runs
 from runtime.needs import check_needs
 from runtime.report.build import Report, build_report
 from runtime.services import cores
-from runtime.stored import read_plan
+from runtime.stored import Origins
 from runtime.tasks import configure, load_folder, locate
 from runtime.views import Views
 
@@ -66,7 +67,9 @@ async def rescore(path: Path, options: RescoreOptions, progress: Progress) -> li
     reports: dict[RunFolder, Report] = {}
     with ungrouped():
         async with (
-            open_driver(orders[0].sandbox, progress) as sandboxes,
+            open_driver(
+                next((each.sandbox for each in orders if each.sandbox != "auto"), "auto"), progress
+            ) as sandboxes,
             Browser() as browser,
             Gateway(keys, None, progress) as gateway,
         ):
@@ -88,36 +91,35 @@ async def rescore(path: Path, options: RescoreOptions, progress: Progress) -> li
 
 
 def _orders(path: Path, options: RescoreOptions, progress: Progress) -> list[_Order]:
-    load, plans = cache(load_folder), cache(read_plan)
+    load, origins = cache(load_folder), Origins()
     orders, skipped = [], []
     for run in some_runs(path):
         try:
             state = RunState.read(run.log)
             if not (state.finished and state.scorecards):
                 raise InputError(f"{run.root} is not finished, or has no snapshot. Resume it first.")
+            origin = origins.of(run, state.start)
+            if not (source := options.dataset or origin.source) or not (
+                options.dataset or os.path.exists(source)
+            ):
+                raise InputError(f"The task of {run.root.name} is not where it was. Give it with --dataset.")
         except InputError as error:
             skipped.append(str(error))
             continue
-        name, plan = state.task.name, plans(JobFolder.of(run.results, state.start.job or "none"))
-        sources = (
-            {task.name: source for task, source in zip(plan.tasks, plan.sources, strict=False)}
-            if plan
-            else {}
-        )
-        if options.dataset:
-            source = locate(options.dataset)
-        elif not (name in sources and (source := run.results / sources[name]).exists()):
-            raise InputError(f"The dataset of {name} is not where the run found it. Give it with --dataset.")
-        if not (found := [task for task in load(source) if task.task.name == name]):
-            skipped.append(f"{source} has no task {name!r}, which {run.root.name} ran. Give its --dataset.")
-            continue
-        (task,) = configure(found[:1], {**(plan.task_options if plan else {}), **options.task_options})
-        judges = {role: _judge(role, state, options) for role in task.task.needs.judges}
-        orders.append(
-            _Order(
-                run, task, judges, options.sandbox or state.settings.sandbox, state.settings.scoring_network
+        named = [each for each in load(locate(source)) if each.task.name == state.task.name]
+        found = [each for each in named if each.task.suite == state.task.suite] or named
+        if len(found) != 1:
+            skipped.append(
+                f"{source} has {len(found)} tasks named {state.task.name!r}, which {run.root.name} ran. "
+                "Give that task's own folder with --dataset."
             )
-        )
+            continue
+        (task,) = configure(found, {**origin.task_options, **options.task_options})
+        judges = {role: _judge(role, state, options) for role in task.task.needs.judges}
+        sandbox = options.sandbox or state.settings.sandbox
+        orders.append(_Order(run, task, judges, sandbox, state.settings.scoring_network))
+    if len(sandboxes := {order.sandbox for order in orders} - {"auto"}) > 1:
+        raise InputError(f"These runs used {' and '.join(sorted(sandboxes))}. Choose one with --sandbox.")
     if not orders:
         raise InputError(skipped[0])
     for reason in skipped:
@@ -130,7 +132,8 @@ def _judge(role: str, state: RunState, options: RescoreOptions) -> ModelSpec:
         return resolve_model(options.judge_model, base_url=options.base_url)
     if role not in state.settings.models:
         raise InputError(f"These checks need a model as their {role}. Give --judge-model.")
-    return state.settings.models[role]
+    judge = state.settings.models[role]
+    return moved_to(judge, options.base_url) if options.base_url else judge
 
 
 async def _rescore(order: _Order, shared: Tools, gateway: Gateway) -> Report:
@@ -171,7 +174,8 @@ async def _judge_again(
         role: gateway.model(Account(bus, "harness", "rescore", 0, spec))
         for role, spec in order.judges.items()
     }
-    key = f"rescore/{len(bus.state.rescores)}/{task.digest}/{submission.iteration}"
+    asked = ",".join(f"{spec.provider}:{spec.id}" for spec in order.judges.values())
+    key = f"rescore/{len(bus.state.rescores)}/{task.digest}/{asked}/{submission.iteration}"
     request = ScoreRequest(scratch, task.requirements, report, bus.blobs, judges, key)
     await score(format_named(task.format).scorer(order.task, tools), request)
     return found

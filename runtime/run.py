@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import anyio
 
@@ -19,6 +20,8 @@ from runtime.wiring import Funding, Wiring
 
 # How long a stopping run waits for the answers to calls that are already paid for.
 GRACE_SECONDS = 120
+# An agent CLI keeps its own conversation, and needs a moment to store the last answer in it.
+WIND_DOWN_SECONDS = 3
 
 
 class Run:
@@ -32,19 +35,27 @@ class Run:
         self.folder = folder
         self.state = RunState()
         self.error: BaseException | None = None  # what stopped it
-        self._services, self._funding, self._tell = services, funding, watch
+        self._services, self._funding, self._tell = services, replace(funding, admit=self._admit), watch
         self._views = Views(folder)
         self._scope = anyio.CancelScope()
         self._stop_reason: str | None = None
         self._open_calls = 0
+        self._wind_down = 0
         self._live = False
 
     def stop(self, reason: str) -> None:
         """End as soon as no call is in flight, so that nothing is paid for twice."""
         self._stop_reason = self._stop_reason or reason
-        self._scope.deadline = min(self._scope.deadline, anyio.current_time() + GRACE_SECONDS)
-        if not self._open_calls:
+        self._end_within(GRACE_SECONDS if self._open_calls else self._wind_down)
+
+    def _end_within(self, seconds: float) -> None:
+        self._scope.deadline = min(self._scope.deadline, anyio.current_time() + seconds)
+        if not seconds:
             self._scope.cancel()
+
+    async def _admit(self) -> None:
+        if self._stop_reason:
+            await anyio.sleep_forever()
 
     async def execute(self, opening: Callable[[RunState], Event], equipment: Equipment) -> RunState:
         """`opening` gives the event that starts or resumes the run, once its log is locked."""
@@ -65,8 +76,10 @@ class Run:
         if not self._live:
             return
         self._open_calls += isinstance(event, CallStarted) - isinstance(event, CallFinished)
+        if isinstance(event, CallStarted):
+            self._wind_down = 0 if event.key else WIND_DOWN_SECONDS
         if self._stop_reason and not self._open_calls:
-            self._scope.cancel()
+            self._end_within(self._wind_down)
         self._tell(event, self.state)
 
     async def _until_it_ends(self, bus: Bus, equipment: Equipment) -> RunEnded:

@@ -102,6 +102,6 @@ async def open_local(
     tasks = [plan.tasks[n] for n in sorted({run.task for run in plan.runs})]
     settings = tuple(plan.settings[n] for n in sorted({run.settings for run in plan.runs}))
     keys = keys_for(replace(plan, settings=settings), api_key)
-    private = [job.folder.results, *(job.folder.results / source for source in set(plan.sources))]
+    private = [job.folder.results, *(job.folder.results / source for source in set(plan.sources) if source)]
     async with open_services(tasks, settings, plan.capacity, keys, job.observer.note, private) as services:
         yield LocalRunner(job, services, confirm)

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from bus.errors import InputError
 from bus.events import Event, RunStarted
-from bus.job import JobResumed, JobStarted, Plan, PlannedRun
+from bus.job import Capacity, JobResumed, JobStarted, Plan, PlannedRun
 from bus.log import LogReader
 from bus.state import RunState
+from bus.usage import Budget
 from runtime.layout import Assignment, JobFolder, RunFolder, find_runs
 
 
@@ -39,6 +40,35 @@ def fold_plan(events: Iterable[Event]) -> Plan | None:
 
 def read_plan(folder: JobFolder) -> Plan | None:
     return fold_plan(LogReader(folder.log).read()) if folder.log.is_file() else None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a run's job knew and the run does not. It is empty for a run copied away from its job."""
+
+    source: Path | None = None  # where the task was found
+    task_options: dict[str, str] = field(default_factory=dict)
+    budget: Budget = field(default_factory=Budget)
+    capacity: Capacity = field(default_factory=Capacity)
+
+
+class Origins:
+    def __init__(self) -> None:
+        self._jobs: dict[JobFolder, dict[str, Origin]] = {}
+
+    def of(self, run: RunFolder, start: RunStarted) -> Origin:
+        folder = JobFolder.of(run.results, start.job or start.run_id)
+        if folder not in self._jobs:
+            self._jobs[folder] = dict(self._read(folder))
+        return self._jobs[folder].get(start.run_id, Origin())
+
+    @staticmethod
+    def _read(folder: JobFolder) -> Iterator[tuple[str, Origin]]:
+        if plan := read_plan(folder):
+            for run in plan.runs:
+                source = plan.sources[run.task] if plan.sources else ""
+                place = (folder.results / source).resolve() if source else None
+                yield run.run_id, Origin(place, plan.task_options, plan.budget, plan.capacity)
 
 
 def assignments(plan: Plan, folder: JobFolder) -> list[Assignment]:

@@ -38,8 +38,11 @@ def locate(name: str | Path, what: str = "task") -> Path:
     if path.exists():
         return path
     samples = sample_paths()
-    if path.parent in (Path(), Path("samples")) and path.name.lower() in samples:
-        return samples[path.name.lower()]
+    spelt = {re.sub("[-_]", "", known): folder for known, folder in samples.items()}
+    if path.parent in (Path(), Path("samples")) and (
+        found := spelt.get(re.sub("[-_]", "", path.name.lower()))
+    ):
+        return found
     way_out = (
         f"Among the samples: {suggest(path.name, samples)}" if path.parent == Path() else "Check the path."
     )

@@ -36,6 +36,7 @@ class Funding:
 
     purses: Sequence[Purse]
     confirm: Callable[[], Awaitable[None]] | None = None
+    admit: Callable[[], Awaitable[None]] | None = None
 
 
 class Wiring:
@@ -126,6 +127,7 @@ class Wiring:
             self._settings.models[role],
             cause=cause,
             purses=(*own, *self._funding.purses),
+            admit=self._funding.admit,
             confirm=self._funding.confirm,
             hosted_tools=lane == "system" and self._settings.network == "open",
         )

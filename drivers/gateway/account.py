@@ -22,6 +22,7 @@ class Account:
     purses: Sequence[Purse] = ()
     hosted_tools: bool = False
     also: Sequence[ModelSpec] = ()  # further models that a grant allows
+    admit: Callable[[], Awaitable[None]] | None = None  # holds a call back while its run is stopping
     confirm: Callable[[], Awaitable[None]] | None = None  # waits until a log kept elsewhere holds the call
 
 

@@ -121,6 +121,8 @@ class Metering:
         while True:
             async with self._slot(throttle, call.waits):
                 if call.started is None:
+                    if account.admit:
+                        await account.admit()
                     await anyio.lowlevel.checkpoint_if_cancelled()  # or one never sent is logged as in doubt
                     call.started = self._history(account).publish(account, call.request)
                     if account.confirm:

@@ -50,6 +50,11 @@ def resolve_model(name: str, *, base_url: str | None = None) -> ModelSpec:
     return _spec(name, roster.models.get(name.lower()) or _by_id(name, roster), roster, base_url)
 
 
+def moved_to(spec: ModelSpec, base_url: str) -> ModelSpec:
+    url = checked_base_url(base_url, "The base URL")
+    return msgspec.structs.replace(spec, base_url=url, key_required=False, moved=True)
+
+
 def provider_of(name: str) -> str:
     roster = _read_all()
     return (roster.models.get(name.strip().lower()) or _by_id(name.strip(), roster)).provider

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -81,7 +82,8 @@ def note(text: str) -> None:
     """Progress goes to stderr."""
     from runtime.text import printable
 
-    click.echo(printable(text), err=True)
+    with suppress(OSError):  # a closed terminal or a full disk under stderr must not stop a job
+        click.echo(printable(text), err=True)
 
 
 def show(text: str = "") -> None:

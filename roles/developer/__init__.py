@@ -25,9 +25,10 @@ def _stop(state: RunState, number: int) -> LoopClosed | None:
     """Held-out checks have no say in whether the agent gets another pass."""
     card, submission = state.scorecards[-1], state.iterations[number].submission
     unmet = any(verdict.unmet for verdict in card.verdicts)
+    inherited = state.forked is not None and number <= state.forked.at
     if not unmet:
         stop = LoopClosed("solved")
-    elif submission and submission.ending == "context_overflow" and not state.settings.fresh:
+    elif submission and submission.ending == "context_overflow" and not (state.settings.fresh or inherited):
         stop = LoopClosed("agent_error", f"The agent's context overflowed: {submission.detail}")
     elif number >= state.settings.max_iterations:
         stop = LoopClosed("capped")

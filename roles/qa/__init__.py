@@ -1,12 +1,12 @@
 """QA answers a scorecard with hints that describe symptoms. It never scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import anyio
 
 from bus.bus import Bus
-from bus.errors import ContextOverflow, ungrouped
+from bus.errors import ContextOverflow, FixloopError
 from bus.events import HintRefused, Hints, Scorecard
 from bus.message import Message
 from bus.verdict import Hint, Observation, Secrets
@@ -28,10 +28,7 @@ async def qa(bus: Bus, secrets: Callable[[], Secrets], model: Callable[[Scorecar
         if unmet and settings.feedback != "verdicts":
             guard = await anyio.to_thread.run_sync(_guard, bus, card, secrets)
             writer = _Writer(bus, card, guard, model(card) if settings.feedback == "hints" else None, hints)
-            with ungrouped():
-                async with anyio.create_task_group() as group:
-                    for name, seen in unmet.items():
-                        group.start_soon(writer.describe, name, seen)
+            await writer.describe_all(unmet)
         bus.publish(Hints(card.iteration, settings.feedback, tuple(hints.values())), card)
 
 
@@ -51,7 +48,23 @@ class _Writer:
         self._bus, self._card, self._guard, self._model, self._hints = bus, card, guard, model, hints
         self._requirements = {each.id: each.text for each in bus.state.task.requirements}
 
-    async def describe(self, name: str, seen: Observation) -> None:
+    async def describe_all(self, unmet: Mapping[str, Observation]) -> None:
+        """A call that fails lets the others finish, since they are paid for."""
+        errors: list[FixloopError] = []
+
+        async def describe(name: str) -> None:
+            try:
+                await self._describe(name, unmet[name])
+            except FixloopError as error:
+                errors.append(error)
+
+        async with anyio.create_task_group() as group:
+            for name in unmet:
+                group.start_soon(describe, name)
+        if errors:
+            raise errors[0]
+
+    async def _describe(self, name: str, seen: Observation) -> None:
         evidence = render(_HERE / "evidence.md", seen=seen)
         if self._model:
             text = await self._ask(self._model, name, evidence)

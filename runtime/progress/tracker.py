@@ -52,11 +52,13 @@ class Spend:
     tokens: int = 0
     cost_usd: float = 0.0
     unpriced: int = 0  # calls whose cost is unknown
+    notional: bool = False  # a subscription paid for some of it
 
     def add(self, totals: Totals) -> None:
         self.calls += totals.calls
         self.tokens += totals.tokens
-        self.cost_usd += totals.cost_usd or 0.0
+        self.cost_usd += totals.known_cost_usd
+        self.notional |= totals.notional
         self.unpriced += (
             totals.calls if totals.cost_usd is None else totals.incomplete_calls + totals.wasted_calls
         )
@@ -65,7 +67,7 @@ class Spend:
         cost = (
             "cost unknown"
             if self.unpriced and not self.cost_usd
-            else "≥ " * bool(self.unpriced) + dollars(self.cost_usd)
+            else "≥ " * bool(self.unpriced) + dollars(self.cost_usd) + " with notional costs" * self.notional
         )
         return f"{self.calls:,} calls, {self.tokens:,} tokens, {cost}"
 

@@ -67,7 +67,7 @@ async def _run_again(run: RunFolder, plan: Plan, folder: JobFolder, operator: Op
     recording = Recording(LogReader(run.log).read(), Blobs(run.blobs))
     note = operator.observer.note
     async with (
-        open_services(plan.tasks, plan.settings, plan.capacity, Keys({}), note) as services,
+        open_services(plan.tasks, plan.settings, plan.capacity, Keys({}), note, [run.results]) as services,
         recorded_gateway(recording) as gateway,
     ):
         folder.create()

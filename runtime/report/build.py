@@ -123,6 +123,7 @@ class Report(Value, frozen=True):
     fresh: bool
     pass_limits: PassLimits
     sandbox: SandboxInfo
+    later_sandboxes: list[SandboxInfo]  # any others that it was resumed in
     network: Network
     scoring_network: Network
     browser: str | None
@@ -147,7 +148,9 @@ def build_report(state: RunState, upto: int | None = None) -> Report:
     """The whole run, or the run as it stood after iteration `upto`."""
     start, settings, task = state.start, state.settings, state.task
     iterations = [it for it in state.iterations.values() if upto is None or it.number <= upto]
-    calls = [call for call in state.calls.values() if upto is None or 0 < call.iteration <= upto]
+    calls = [
+        call for call in state.calls.values() if upto is None or (_in_loop(call) and call.iteration <= upto)
+    ]
     ended = state.ended if upto is None else state.closed if upto == len(state.iterations) else None
     details = {role: _model(state, role, calls) for role in settings.models}
     session = next((it.session for it in reversed(iterations) if it.session), None)
@@ -190,6 +193,7 @@ def build_report(state: RunState, upto: int | None = None) -> Report:
         fresh=settings.fresh,
         pass_limits=settings.pass_limits,
         sandbox=start.sandbox,
+        later_sandboxes=state.later_sandboxes,
         network=settings.network,
         scoring_network=settings.scoring_network,
         browser=start.browser,
@@ -200,6 +204,11 @@ def build_report(state: RunState, upto: int | None = None) -> Report:
     )
 
 
+def _in_loop(call: Call) -> bool:
+    """What looks back on a run is part of its cost, and of no iteration's."""
+    return call.role not in ("reviewer", "auditor", "rescore")
+
+
 def _rescore(state: RunState) -> RescoreReport:
     return RescoreReport(
         state.task.digest, state.task.locked, _iterations(state, list(state.iterations.values()))
@@ -207,7 +216,7 @@ def _rescore(state: RunState) -> RescoreReport:
 
 
 def _iterations(state: RunState, iterations: Sequence[Iteration]) -> list[IterationReport]:
-    calls = [*state.inherited, *state.calls.values()]
+    calls = [call for call in (*state.inherited, *state.calls.values()) if _in_loop(call)]
     reports = []
     passed: dict[str, bool] = {}  # at each requirement's last verdict that was not an error
     for it in iterations:

@@ -162,6 +162,7 @@ async def test_review_and_audit_are_reported_and_billed_to_the_harness(tmp_path)
     text = (run.path / "report.md").read_text()
     assert "Iteration 1: A typo." in text
     assert "two, too strict: Too exact." in text
+    assert all(it.roles.keys() <= {"system", "qa"} for it in run.report.iterations)
     assert run.report.roles.keys() == {"system", "qa", "reviewer", "auditor"}
     assert run.report.lanes["harness"].calls == sum(request.model != "agent" for request in requests)
     assert any("-22\n+2" in request.messages[-1].text for request in requests if request.model == "critic")

@@ -193,3 +193,37 @@ def test_status_metrics_and_cancel_work_from_outside(tmp_path, held_job):
     gate.open.set()
     assert job.wait(120) == 0
     wait_until(lambda: "1 cancelled, 1 capped" in cli("status", cwd=tmp_path).stdout)
+
+
+async def test_a_new_budget_goes_to_the_one_unfinished_job_or_is_refused(tmp_path, priced):
+    async with ScriptedServer(priced) as server:
+        await fixloop.arun(job_spec(tmp_path, server.url, max_iterations=1))  # finished, and with no price
+        capped = job_spec(tmp_path, server.url, system_models=["dear"], max_iterations=1, max_cost=1)
+        first, _ = await fixloop.arun(capped), await fixloop.arun(capped)
+        with pytest.raises(fixloop.InputError, match="2 are unfinished"):
+            await fixloop.aresume(capped.out, fixloop.Changes(max_cost=9))
+        await fixloop.aresume(tmp_path / "results/.jobs" / first.job_id, fixloop.Changes(max_cost=9))
+        jobs = await fixloop.aresume(capped.out, fixloop.Changes(max_cost=9))
+    assert [job.unfinished for job in jobs] == [0, 0, 0]
+
+
+def test_a_budget_flag_overrides_a_job_file(tmp_path):
+    plain_task(tmp_path / "plain")
+    (tmp_path / "job.toml").write_text('tasks = "plain"\nsystems = "noop"\nmax_cost = 50\n')
+    done = cli("run", "--job", "job.toml", "--budget", "job.usd=5", "--dry-run", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["budget"] == {"cost_usd": 5}
+
+
+async def test_one_failed_hint_does_not_waste_the_others(tmp_path):
+    inner, failures = agent([]), [Fail(400, "no")]
+
+    async def script(request):
+        if not request.tools and failures:
+            return failures.pop()
+        await anyio.sleep(0 if request.tools else 0.2)
+        return inner(request)
+
+    async with ScriptedServer(script) as server:
+        job = await fixloop.arun(job_spec(tmp_path, server.url, max_iterations=2, retries=1))
+    harness = job.runs[0].report.lanes["harness"]
+    assert (job.runs[0].status, harness.calls, harness.lower_bound) == ("capped", 4, False)

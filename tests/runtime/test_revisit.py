@@ -55,6 +55,16 @@ def test_a_fork_goes_on_with_the_same_conversation_and_marks_what_it_inherits(tm
     fork = run.with_name(report["run_id"])
     assert (fork / "apps/iter-01/two.txt").read_text() == "22\n"
     assert "(inherited)" in (fork / "report.md").read_text()
+    assert "1/3 → 2/3 → 3/3  1/3 → 2/3 → 3/3" in cli("rescore", fork, cwd=tmp_path).stdout
+
+
+def test_a_larger_model_can_take_over_where_the_context_overflowed(tmp_path):
+    inner = agent([], ["echo 1 > app/one.txt"])
+    overflow = Fail(400, code="context_length_exceeded")
+    with serve_in_thread(lambda request: overflow if request.model == "agent" else inner(request)) as server:
+        cli("run", plain_task(tmp_path / "plain"), *run_flags(server.url, "--feedback", "none"), cwd=tmp_path)
+        done = cli("fork", "results", "--at", 1, "--system-model", "scripted/larger", "--json", cwd=tmp_path)
+    assert [it["met"] for it in json.loads(done.stdout)["iterations"]] == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,8 @@ def _spec(flags: dict[str, Any]) -> "JobSpec":
     if given.pop("no_review", False):
         given["review"] = False
     given["budgets"] = options.parse_budgets(given.pop("budget", ()))
+    if "cost_usd" in given["budgets"].get("job", {}):
+        given.setdefault("max_cost", None)  # or a job file's would win over the flag
     for name in given.keys() & _TABLES:
         given.setdefault(_TABLES[name], {})[name] = given.pop(name)
     return base.changed(given)
