@@ -1,4 +1,4 @@
-from fixloop import Page, check
+from fixloop import Box, Page, check
 
 Board = list[list[int]]
 
@@ -50,6 +50,13 @@ def play(page: Page, before: Board, key: str, after: Board) -> None:
     expect_board(page, after, new_tiles=1)
 
 
+def expect_font_size(page: Page, tile: int, pixels: int) -> None:
+    label = page.by_text(str(tile), exact=True).named(f"the {tile} tile")
+    page.expect(
+        f"the font size of the {tile} tile", lambda: float(label.style("font-size").removesuffix("px"))
+    ).to_be_near(pixels, 4)
+
+
 @check("starts-game")
 def starts_game(page: Page) -> None:
     expect_board(page, [EMPTY] * 4, new_tiles=2)
@@ -59,6 +66,9 @@ def starts_game(page: Page) -> None:
     page.by_text("New game").click()
     expect_board(page, [EMPTY] * 4, new_tiles=2)
     expect_score(page, 0)
+    for _ in range(6):  # new tiles are random, so a wrong one may be rare
+        page.by_text("New game").click()
+        expect_board(page, [EMPTY] * 4, new_tiles=2)
 
 
 @check("slides-tiles")
@@ -98,5 +108,10 @@ def keeps_score(page: Page) -> None:
 
 @check("matches-design")
 def matches_design(page: Page) -> None:
-    page.bench.call("setBoard", [[2, 4, 8, 16], [32, 64, 128, 2048], EMPTY, [0, 2, 0, 0]])
+    page.bench.call("setBoard", [[2, 4, 8, 16], [32, 64, 128, 1024], EMPTY, [0, 2, 0, 0]])
     page.looks_like("board")
+    # The picture is compared by regions, which tells neither one text from another nor its size.
+    help_area = Box(110, 556, 288, 44)
+    page.expect("the text where the help goes", lambda: page.text(help_area)).to_contain("arrow keys")
+    expect_font_size(page, 128, 30)
+    expect_font_size(page, 1024, 24)

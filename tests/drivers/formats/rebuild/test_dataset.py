@@ -119,8 +119,10 @@ def test_the_digest_covers_each_file_that_decides_a_score(toy, name):
     ],
 )
 def test_a_mistake_names_its_file_and_the_way_out(tmp_path, file, old, new, message):
+    folder = edited_copy("toy-web", tmp_path / "toy", file, old, new)
+    (folder / "checks.lock.json").unlink()
     with pytest.raises(InputError, match=message) as error:
-        load(edited_copy("toy-web", tmp_path / "toy", file, old, new))
+        load(folder)
     assert file in str(error.value)
 
 
