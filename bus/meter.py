@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bus.events import CallFinished
-from bus.usage import Lane, Usage
+from bus.usage import Lane
 from bus.value import Value
 
 
@@ -48,7 +48,8 @@ class Totals(Value, frozen=True):
         sent = list(calls)
         ended = [call.finished for call in sent if call.finished]
         billed = [end for end in ended if end.outcome != "failed"]
-        usages = [end.usage or Usage() for end in billed]
+        usages = [end.usage for end in billed if end.usage]
+        known = float(sum(Decimal(repr(end.cost_usd)) for end in billed if end.cost_usd))
         incomplete = sum(end.outcome == "incomplete" for end in billed)
         return cls(
             calls=len(sent),
@@ -56,7 +57,7 @@ class Totals(Value, frozen=True):
             cache_read_tokens=sum(usage.cache_read_tokens for usage in usages),
             cache_write_tokens=sum(usage.cache_write_tokens for usage in usages),
             output_tokens=sum(usage.output_tokens for usage in usages),
-            cost_usd=_cost(billed, unanswered=len(sent) - len(ended)),
+            cost_usd=known if _is_known(billed, unanswered=len(sent) - len(ended)) else None,
             seconds=round(sum(end.seconds for end in ended), 3),
             waited_seconds=round(sum(end.waited for end in ended), 3),
             retries=sum(call.retries for call in sent),
@@ -64,13 +65,11 @@ class Totals(Value, frozen=True):
             incomplete_calls=incomplete,
             lower_bound=bool(incomplete) or len(ended) < len(sent),
             notional=any(end.notional for end in billed),
-            known_cost_usd=float(sum(Decimal(repr(end.cost_usd or 0)) for end in billed)),
+            known_cost_usd=known,
         )
 
 
-def _cost(billed: list[CallFinished], unanswered: int) -> float | None:
-    """Calls without usage make the sum a lower bound; a call without a price makes it unknown."""
+def _is_known(billed: list[CallFinished], unanswered: int) -> bool:
+    """Calls without usage make the cost a lower bound; a call without a price makes it unknown."""
     costs = [end.cost_usd for end in billed if end.usage is not None]
-    if None in costs or (not costs and (billed or unanswered)):
-        return None
-    return float(sum(Decimal(repr(cost)) for cost in costs))
+    return None not in costs and bool(costs or not (billed or unanswered))

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import msgspec
 
-from bus.events import Event, RunStatus
+from bus.events import Event, RunEnded, RunStatus
 from bus.job import Plan, PlannedRun
 from bus.meter import Totals
 from bus.state import RunState
+from bus.verdict import Tally
 from runtime.layout import Assignment, RunFolder
-from runtime.report.build import Report, build_report
+from runtime.report.build import Report
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +28,10 @@ class RunResult:
 
     @classmethod
     def of(cls, folder: RunFolder, state: RunState) -> "RunResult":
-        report = build_report(state)
-        status = "harness_error" if report.status == "running" else report.status
-        return cls(
-            report.run_id, folder.root, status, report.reason, state.finished, report.score, report.total
-        )
+        ended, cards = state.ended or RunEnded("harness_error"), state.scorecards
+        score = Tally.of(cards[-1].verdicts).score if cards else None
+        totals = Totals.of(state.calls.values())
+        return cls(state.start.run_id, folder.root, ended.status, ended.reason, state.finished, score, totals)
 
     @classmethod
     def failed(cls, assignment: Assignment, state: RunState, error: Exception) -> "RunResult":

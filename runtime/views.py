@@ -1,5 +1,6 @@
 """Keeps the files of a run's folder in step with its log. Opening a run writes them all again."""
 
+import math
 from pathlib import Path
 
 import aiofiles
@@ -12,15 +13,15 @@ from bus.disk import force, room_for, write_whole
 from bus.events import Brief, Event, Feedback, Hints, PassFailed, Scorecard
 from bus.log import to_json
 from bus.state import Iteration, RunState
-from bus.usage import LANES
+from bus.usage import LANES, Lane
 from runtime.conversations import Conversations
 from runtime.layout import RunFolder
 from runtime.report.build import build_report, score_sheet
 from runtime.report.markdown import to_markdown
 
-FLUSH_SECONDS = 0.5
+FLUSH_SECONDS = 1
 # Totals in report.json are brought up to date this often while a pass goes on.
-REPORT_SECONDS = 10
+REPORT_SECONDS = 30
 
 
 def pretty(value: object) -> bytes:
@@ -35,21 +36,20 @@ class Views:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._conversations = Conversations(Blobs(folder.blobs))
-        self._lines: dict[Path, list[bytes]] = {}
+        self._lines: dict[tuple[Lane, int], list[bytes]] = {}
         self._begun: set[Path] = set()
         self._changed: set[int] = set()  # iterations whose files are out of date
         self._news: anyio.Event | None = None
-        self._reported = 0.0
+        self._reported = -math.inf
 
     def watch(self, event: Event) -> None:
         if isinstance(event, Brief | Feedback):
             for lane in LANES:
-                self._lines.setdefault(self._folder.conversation(lane, event.iteration), [])
+                self._lines.setdefault((lane, event.iteration), [])
         elif isinstance(event, Scorecard | Hints | PassFailed):
             self._changed.add(event.iteration)
         for line in self._conversations.feed(event):
-            path = self._folder.conversation(line.lane, line.iteration)
-            self._lines.setdefault(path, []).append(to_json(line) + b"\n")
+            self._lines.setdefault((line.lane, line.iteration), []).append(to_json(line) + b"\n")
         if self._news:
             self._news.set()
 
@@ -71,7 +71,8 @@ class Views:
 
     async def _append(self) -> None:
         batch, self._lines = self._lines, {}
-        for path, lines in batch.items():
+        for whose, lines in batch.items():
+            path = self._folder.conversation(*whose)
             with room_for(path):
                 if first := path not in self._begun:
                     path.parent.mkdir(exist_ok=True)
@@ -87,7 +88,10 @@ class Views:
             files |= self._iteration_files(bus.state, bus.state.iterations[number], images)
         for count, rescore in enumerate(bus.state.rescores if final else (), 1):
             files |= {self._folder.verdicts(card.iteration, count): _sheet(card) for card in rescore.cards}
-        files |= self._reports(bus.state, None)
+        if changed or final:
+            files |= self._reports(bus.state, None)
+        else:
+            files[self._folder.report()] = pretty(build_report(bus.state))
 
         def write() -> None:
             for path, blob in images.items():
