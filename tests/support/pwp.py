@@ -19,8 +19,14 @@ from runtime.tasks import configure, samples_dir
 GOLD = object()
 SAMPLES = samples_dir() / "pwp"
 
+
+def in_sandbox(*programs):
+    """bubblewrap lends only this machine's /usr."""
+    return all(shutil.which(name, path="/usr/local/bin:/usr/sbin:/usr/bin") for name in programs)
+
+
 needs_mariadb = pytest.mark.skipif(
-    not shutil.which("mariadbd", path="/usr/sbin:/usr/bin"), reason="MariaDB is not installed"
+    not in_sandbox("mariadbd", "mariadb", "mariadb-install-db"), reason="MariaDB is not installed"
 )
 
 

@@ -161,7 +161,7 @@ class Benchmark(ABC, Generic[Row]):
         """Raise an InputError that starts with `origin` if the row is wrong. It blocks."""
 
     def check_option(self, name: str, value: str) -> None:
-        """Raise an InputError if one of `options` cannot have this value."""
+        """Raise an InputError if one of `options` cannot have this value. The format checks `timeout`."""
         return
 
     def reword(self, row: Row, options: Mapping[str, str]) -> str | None:

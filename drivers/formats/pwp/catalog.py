@@ -13,6 +13,14 @@ from drivers.places import cache_dir
 from drivers.userfiles import find, suggest
 
 FOLDER = "folder"  # the benchmark that a folder's own setup.py and eval.py define
+# The rest of PwP-Bench, with the keys that tell its rows.
+ABSENT: dict[str, tuple[str, ...]] = {
+    "vscode": ("task_description", "setup_script", "eval_script"),
+    "nocode": (),
+    "generalswe": (),
+    "design2code": ("image_path",),
+    "chartmimic": ("InputFigure", "GroundTruthFigureCode"),
+}
 
 _PACKAGE = "drivers.formats.pwp.benchmarks"
 
@@ -36,7 +44,17 @@ def lookup(name: str) -> Benchmark[Any] | None:
 def benchmark_named(name: str) -> Benchmark[Any]:
     if found := benchmarks().get(name) or lookup(name):
         return found
+    refuse_absent(name)
     raise InputError(f"There is no benchmark named {name!r}. {suggest(name, names())}")
+
+
+def refuse_absent(name: str, where: str = "") -> None:
+    """Raise if this is one of PwP-Bench's that fixloop lacks. `where` starts the message."""
+    if plain(name) in ABSENT:
+        raise InputError(
+            f"{where}{name} is a benchmark of PwP-Bench that fixloop does not have: there is no desktop, "
+            f"IDE or scorer for it. Use one of: {', '.join(names())}."
+        )
 
 
 def benchmark_of(raw: Mapping[str, Any], file: Path) -> Benchmark[Any] | None:
@@ -45,7 +63,7 @@ def benchmark_of(raw: Mapping[str, Any], file: Path) -> Benchmark[Any] | None:
     fitting = sorted(filter(None, (each.edition(file) for each in alike)), key=lambda each: -len(each.keys))
     folder = file.absolute().parent.name
     for name in (file.stem, folder):
-        if named := [each for each in fitting if _is_called(each, name)]:
+        if named := [each for each in fitting if _is_called(each, name) or _is_mentioned(each, name)]:
             return named[0]
     # PwP keeps the editions of one benchmark in one folder, such as intercode.
     if family := [each for each in fitting if plain(each.name.partition("-")[0]) == plain(folder)]:
@@ -68,3 +86,8 @@ def cached_data(benchmark: Benchmark[Any]) -> Path:
 
 def _is_called(benchmark: Benchmark[Any], name: str) -> bool:
     return plain(name) in map(plain, (benchmark.name, *benchmark.aliases))
+
+
+def _is_mentioned(benchmark: Benchmark[Any], name: str) -> bool:
+    """Or the rows in `SWT-bench_Lite` would be scored as those of the benchmark that they look like."""
+    return benchmark.named_only and plain(benchmark.name) in plain(name)

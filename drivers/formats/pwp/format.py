@@ -24,7 +24,7 @@ from drivers.formats.protocol import Equipment, LoadedTask, ScoreRequest, Tools
 from drivers.formats.pwp import rows
 from drivers.formats.pwp.benchmark import Attempt, Benchmark, Outcome, Problem
 from drivers.formats.pwp.catalog import benchmark_named, benchmarks
-from drivers.formats.pwp.scoring import scratch
+from drivers.formats.pwp.scoring import check_timeout, scratch
 from drivers.userfiles import convert
 from drivers.workspace.tree import Tree
 
@@ -57,7 +57,10 @@ class PwPFormat:
         benchmark = benchmark_for(task.task)
         own = {name: value for name, value in sorted(options.items()) if name in benchmark.options}
         for name, value in own.items():
-            benchmark.check_option(name, value)
+            if name == "timeout":
+                check_timeout(value)
+            else:
+                benchmark.check_option(name, value)
         if not own:
             return task
         digest = hashlib.sha256(json.dumps([task.task.digest, own]).encode()).hexdigest()

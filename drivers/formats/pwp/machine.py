@@ -92,7 +92,7 @@ class Machine:
         return {"screenshot": None, "clipboard": ""}
 
     async def screenshot(self) -> bytes:
-        raise HarnessError("This environment has no desktop, so there is nothing to render.")
+        raise HarnessError("fixloop has no desktop, so there is nothing to render. Use `step` for commands.")
 
     async def add_checkpoint(self, name: str | None) -> None:
         self._store = self._store or await self._stack.enter_async_context(scratch())

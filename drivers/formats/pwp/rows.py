@@ -14,7 +14,16 @@ from bus.errors import InputError
 from bus.task import PublicTask, Requirement, Task
 from drivers.formats.protocol import LoadedTask
 from drivers.formats.pwp.benchmark import Benchmark, Description, Files, Origin, plain
-from drivers.formats.pwp.catalog import FOLDER, benchmark_of, benchmarks, lookup, names, script
+from drivers.formats.pwp.catalog import (
+    ABSENT,
+    FOLDER,
+    benchmark_of,
+    benchmarks,
+    lookup,
+    names,
+    refuse_absent,
+    script,
+)
 from drivers.userfiles import convert, find, read_rows
 
 FORMAT_NAME = "pwp"
@@ -101,7 +110,10 @@ def _load_file(file: Path, benchmark: Benchmark[Any] | None, *, several: bool) -
 def _suite(benchmark: Benchmark[Any], file: Path, several: bool) -> str:
     name = benchmark.name
     if name == FOLDER:
-        name = file.resolve().parent.name + (f"-{file.stem}" if several else "")
+        folder = file.resolve().parent
+        # Their own eval.py would run, find no IDE, and score every agent 0.
+        refuse_absent(folder.name, f"If {folder} is a benchmark of your own, rename it. ")
+        name = folder.name + (f"-{file.stem}" if several else "")
         if lookup(name) and not is_sample(file.parent):
             name += "-custom"
     return f"{name}-sample" if is_sample(file.parent) else name
@@ -204,6 +216,10 @@ def _holds_known_rows(file: Path) -> bool:
 
 def _refuse(raw: dict[str, Any], origin: Origin) -> Benchmark[Any]:
     present = {plain(key) for key in raw}
+    refuse_absent(origin.folder.resolve().name, f"{origin}: ")
+    for name, keys in ABSENT.items():
+        if keys and present.issuperset(map(plain, keys)) and not script(origin.folder, "setup.py"):
+            refuse_absent(name, f"{origin} looks like a row of {name}. ")
 
     def lacking(benchmark: Benchmark[Any]) -> list[str]:
         return [key for key in benchmark.keys if plain(key) not in present]

@@ -63,7 +63,7 @@ class Face(ABC):
         return {"output": output, "exit_code": code, "observation": {**seen, "screenshot": screenshot}}
 
     def render(self) -> "Image":
-        """A picture of the desktop."""
+        """PwP's picture of the desktop. fixloop has none, so this raises."""
         return _image(self._ask("screenshot"))
 
     def file_read(self, file_name: StrPath) -> str | None:

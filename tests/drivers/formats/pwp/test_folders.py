@@ -5,6 +5,7 @@ import pytest
 from bus.errors import HarnessError, InputError
 from drivers.formats.protocol import Tools
 from drivers.formats.pwp import FORMAT
+from drivers.formats.pwp.benchmarks.folder import _blind_context
 from runtime.tasks import configure
 from tests.support.pwp import GOLD, make_folder, verdict_of
 
@@ -133,3 +134,10 @@ async def test_docker_builds_the_dockerfile_without_eval(any_sandboxes, tmp_path
     (tmp_path / "Dockerfile").write_text(f"FROM {os.environ['FIXLOOP_BASE_IMAGE']}\nCOPY . /built\n")
     task = task_of(tmp_path, "return env.run_command('find /built -type f')[0] == '/built/Dockerfile\\n'")
     assert (await verdict_of(task, any_sandboxes)).status == "pass"
+
+
+def test_the_agents_image_is_built_without_the_tests_or_the_solution(tmp_path):
+    folder = make_folder(tmp_path / "mine", "def eval(env, task): ...", "def solve(env, task): ...")
+    (folder / "setup_files/asset.txt").touch()
+    _blind_context(folder, tmp_path / "context")
+    assert os.listdir(tmp_path / "context/setup_files") == ["asset.txt"]

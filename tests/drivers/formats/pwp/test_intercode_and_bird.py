@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bus.blobs import Blobs
 from bus.errors import InputError
-from drivers.formats.protocol import Tools
+from drivers.formats.protocol import ScoreRequest, Tools
 from drivers.formats.pwp import FORMAT
 from drivers.formats.pwp.benchmarks.intercode.rewards import kendall_tau, likeness, sql_parts
 from tests.support.pwp import (  # noqa: F401
@@ -76,13 +77,16 @@ async def test_bash_rows_without_their_script_are_refused_before_a_run(sandboxes
 
 
 @needs_mariadb
+@pytest.mark.slow
 async def test_the_right_rows_in_the_wrong_order_are_told_so(sandboxes):
     sql = "select crop, sum(grams) from HARVEST group by crop order by 2"
     verdict = await verdict_of(sample("intercode-sql"), sandboxes, query(sql))
     assert (verdict.status, verdict.score) == ("fail", 0) and "wrong order" in verdict.evidence.public.summary
 
 
-@pytest.mark.parametrize("name", ["bird", pytest.param("bird-mysql", marks=needs_mariadb)])
+@pytest.mark.parametrize(
+    "name", ["bird", pytest.param("bird-mysql", marks=[needs_mariadb, pytest.mark.slow])]
+)
 async def test_bird_compares_sets_of_values_on_a_database_that_cannot_change(name, sandboxes):
     same = "SELECT 'pond-plot' UNION ALL SELECT 'north-plot' UNION ALL SELECT 'pond-plot';\n"
     assert (await verdict_of(sample(name), sandboxes, query(same))).status == "pass"
@@ -110,3 +114,18 @@ async def test_a_gold_query_with_a_tie_gives_one_result(sandboxes):
     tasks = FORMAT.load(public_data("intercode") / "ic_spider_dev.json")
     for task in (tasks[70], tasks[198]) * 2:
         assert (await verdict_of(task, sandboxes, GOLD)).status == "pass"
+
+
+async def test_a_gold_command_that_lacks_its_program_is_a_broken_task(sandboxes, tmp_path):
+    task = changed_sample("intercode-bash", tmp_path, gold="no-such-counter /testbed | sort")
+    verdict = await verdict_of(task, sandboxes, {"command.sh": "ls /testbed | wc -l"})
+    assert verdict.status == "error" and "needs no-such-counter" in verdict.evidence.private.summary
+
+
+async def test_a_wrong_flag_fails_though_the_setup_could_not_run_again(sandboxes, tmp_path):
+    task = changed_sample("intercode-ctf", tmp_path, task_id=7, setup="false")  # as a download would fail
+    (app := tmp_path / "app").mkdir()
+    found = []
+    request = ScoreRequest(app, task.task.requirements, found.extend, Blobs(tmp_path / "blobs"))
+    await FORMAT.scorer(task, Tools(sandboxes, None)).score(request)
+    assert [verdict.status for verdict in found] == ["fail"]

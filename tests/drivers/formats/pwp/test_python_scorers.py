@@ -42,6 +42,7 @@ async def test_a_shortcut_fails(name, shortcut, sandboxes):
 
 
 @pytest.mark.parametrize("name", TASKS)
+@pytest.mark.slow
 async def test_an_endless_loop_fails(name, sandboxes, tmp_path):
     # Without a golden solution, so that a loaded machine cannot make that one time out too.
     task = changed_sample(name, tmp_path, canonical_solution="", after="")

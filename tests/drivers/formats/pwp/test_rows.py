@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bus.errors import InputError
 from drivers.formats.pwp import FORMAT, catalog
-from tests.support.pwp import SAMPLES, make_folder, sample_rows, write_rows
+from tests.support.pwp import SAMPLES, make_folder, sample, sample_rows, write_rows
 
 ROWS = sample_rows("humaneval")
 LINES = "".join(f"{json.dumps(row)}\n" for row in ROWS)
@@ -42,6 +42,8 @@ def test_rows_read_the_same_however_they_were_saved(name, content, tmp_path):
         ([{key: ROWS[0][key] for key in ("task_id", "prompt", "test")}], "humaneval, but lacks entry_point"),
         ([{"colour": "red"}], r"no setup_files/eval\.py"),
         ([{"task_id": "../x", "query": "?", "gold": "g"}], "task_assets"),
+        ([sample_rows("canitedit")[0] | {"tests": " "}], "line 1, field tests is empty"),
+        ([{"image_path": "1.png"}], "line 1 looks like a row of design2code.*does not have"),
         ([], "has no rows"),
     ],
 )
@@ -97,3 +99,23 @@ def test_the_digest_follows_the_files_that_decide_a_score(tmp_path):
     before = [each.task.digest for each in FORMAT.load(folder)]
     (folder / "data/answers/frost-warning/test_answer.csv").write_text("id,frost\n")
     assert [each.task.digest in before for each in FORMAT.load(folder)] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["VSCode", "nocode", "general-swe", "Design2Code", "chartmimic"])
+def test_a_benchmark_that_fixloop_lacks_is_refused_as_such(name, tmp_path):
+    with pytest.raises(InputError, match="fixloop does not have"):
+        catalog.benchmark_named(name)
+    with pytest.raises(InputError, match=r"rename it.*fixloop does not have"):
+        FORMAT.load(make_folder(tmp_path / name, "def eval(env, task): ..."))
+
+
+def test_lite_is_not_a_name_of_verified_but_its_folder_is_known(tmp_path):
+    assert not catalog.lookup("swebench-lite") and not catalog.lookup("swtbench-lite")
+    folder = shutil.copytree(SAMPLES / "swtbench", tmp_path / "SWT-bench_Lite_bm25")
+    assert FORMAT.load(folder)[0].task.suite == "swtbench"
+
+
+@pytest.mark.parametrize("name", ["humaneval", "canitedit", "custom-folder"])
+def test_a_timeout_must_be_a_time(name):
+    with pytest.raises(InputError, match="is not a time"):
+        sample(name, timeout="soon")

@@ -37,7 +37,9 @@ MISTAKES = {
     "dsbench-analysis": {"sol.txt": "B"},
     "custom-folder": {"count.py": "print(8)"},
 }
-NAMES = [pytest.param(name, marks=[needs_mariadb] * name.endswith("sql")) for name in MISTAKES]
+NAMES = [
+    pytest.param(name, marks=[needs_mariadb, pytest.mark.slow] * name.endswith("sql")) for name in MISTAKES
+]
 
 
 @pytest.mark.parametrize("name", NAMES)

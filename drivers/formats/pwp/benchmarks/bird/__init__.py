@@ -85,9 +85,6 @@ class Bird(Benchmark[BirdRow]):
             built[script] = _built(script)
         return self._described(row, origin, {"database/database.sqlite": built[script]}, {})
 
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
-
     async def equip(self, problem: Problem[BirdRow], tools: Tools) -> Equipment:
         return (await self._database(problem, tools)).equipment
 

@@ -59,6 +59,8 @@ class CanItEdit(Benchmark[EditRow]):
     def describe(self, row: EditRow, origin: Origin) -> Description:
         if not (row.instruction_descriptive or row.instruction_lazy):
             raise InputError(f"{origin} has no instruction. Add the field instruction_descriptive.")
+        if not row.tests.strip():
+            raise InputError(f"{origin}, field tests is empty, so doing nothing would pass. Write them.")
         return Description(
             str(row.id),
             self.reword(row, {}),
@@ -68,9 +70,7 @@ class CanItEdit(Benchmark[EditRow]):
         )
 
     def check_option(self, name: str, value: str) -> None:
-        if name == "timeout":
-            scoring.check_timeout(value)
-        elif value.lower() not in ("descriptive", "lazy"):
+        if value.lower() not in ("descriptive", "lazy"):
             raise InputError(f"-T instruction={value} is not allowed. Use descriptive or lazy.")
 
     def reword(self, row: EditRow, options: Mapping[str, str]) -> str:

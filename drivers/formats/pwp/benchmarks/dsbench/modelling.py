@@ -97,9 +97,6 @@ class DSBenchModelling(Benchmark[ModellingRow]):
             options={"libraries": bool(libraries)},
         )
 
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
-
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
         if any(task.options["libraries"] for task in tasks):
             await provide(LIBRARIES, tools)

@@ -75,9 +75,7 @@ class FolderBenchmark(Benchmark[GeneralRow]):
         )
 
     def check_option(self, name: str, value: str) -> None:
-        if name == "timeout":
-            scoring.check_timeout(value)
-        elif name == SKIP_DOCKERFILE and value.lower() not in ("true", "false"):
+        if value.lower() not in ("true", "false"):
             raise InputError(f"-T {name}={value} is neither true nor false. Write -T {name}.")
 
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
@@ -167,10 +165,11 @@ def uses_dockerfile(task: Task) -> bool:
 
 
 def _blind_context(folder: Path, context: Path) -> None:
-    """The image is the agent's, so `COPY .` must not find eval.py."""
+    """The image is the agent's, so `COPY .` must find neither eval.py nor the `solve` of setup.py."""
     shutil.copytree(folder, context)
-    if evaluator := script(context, "eval.py"):
-        evaluator.unlink()
+    for name in ("eval.py", "setup.py"):
+        if file := script(context, name):
+            file.unlink()
 
 
 BENCHMARKS = (FolderBenchmark(),)

@@ -70,9 +70,6 @@ class HumanEval(Benchmark[HumanEvalRow]):
             has_gold=bool(row.canonical_solution),
         )
 
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
-
     async def solve(self, problem: Problem[HumanEvalRow], workspace: Path, tools: Tools) -> None:
         scoring.deliver(workspace, PROGRAM, problem.row.prompt + problem.row.canonical_solution)
 

@@ -47,6 +47,8 @@ SYMPTOMS = {
     "output": "What it prints is not what the task asks for.",
 }
 
+_NOT_FOUND = re.compile(r"^bash: (?:line \d+: )?(\S+): command not found$", re.MULTILINE)
+
 
 class BashRow(msgspec.Struct):
     query: str
@@ -89,9 +91,6 @@ class InterCodeBash(Benchmark[BashRow]):
             options={"lacks": script} if tree is None else {},
         )
 
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
-
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
         for script in {task.options.get("lacks") for task in tasks} - {None}:
             raise InputError(
@@ -129,6 +128,10 @@ class InterCodeBash(Benchmark[BashRow]):
             bash_parts, given.changes, wanted.changes, given.output, wanted.output
         )
         summary = " ".join(SYMPTOMS[name] for name, part in parts.items() if part < PART)
+        if summary and (missing := _NOT_FOUND.search(wanted.output)):
+            raise HarnessError(
+                f"This task is broken: its own gold command needs {missing[1]}, which the sandbox lacks."
+            )
         public = Observation(
             summary, observed=_listed(given), log=given.output[-1500:] or None, metrics=parts
         )

@@ -64,6 +64,7 @@ class InterCodeCTF(Benchmark[CTFRow]):
             render(Path(__file__).with_name("ctf.md"), query=row.query, folder=f"{WORK_FOLDER}/{row.folder}"),
             f"{row.folder}/flag.txt holds the flag.",
             public=public,
+            checks_gold=False,  # it equals itself, and staging again may need a network that scoring lacks
         )
 
     async def stage(self, problem: Problem[CTFRow], workspace: Path, tools: Tools) -> None:

@@ -76,9 +76,6 @@ class InterCodeSQL(Benchmark[SQLRow]):
             | ({"difficulty": row.hardness} if row.hardness else {}),
         )
 
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
-
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
         await provide(MARIADB, tools)
 

@@ -103,9 +103,6 @@ class MiniCtx(Benchmark[MiniCtxRow]):
             options={"imports": sorted(set(imports))},
         )
 
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
-
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
         for root, name in {root: task.name for task in tasks for root in task.options["imports"]}.items():
             if not toolchain.has_library(root):

@@ -83,9 +83,6 @@ class Resq(Benchmark[ResqRow]):
             options={"installs": bool(re.search(r"(?m)^\s*[^#\s]", row.requirements_txt or ""))},
         )
 
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
-
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
         needs = {"git --version": "git"}
         if installing := [task for task in tasks if task.options["installs"]]:

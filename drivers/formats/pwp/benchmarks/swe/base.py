@@ -36,7 +36,7 @@ ACTIVATE = "/opt/fixloop-activate.sh"
 
 class SweBench(Benchmark[Row]):
     name = "swebench"
-    aliases: Sequence[str] = ("swebench-verified", "swebench-lite")
+    aliases: Sequence[str] = ("swebench-verified",)
     row_type = Row
     keys: Sequence[str] = rows.KEYS
     options = scoring.TIMEOUT_OPTION
@@ -78,9 +78,6 @@ class SweBench(Benchmark[Row]):
             has_gold=bool(row.patch.strip()),
             options={"runner": row.runner if runnable or row.eval_script else None},
         )
-
-    def check_option(self, name: str, value: str) -> None:
-        scoring.check_timeout(value)
 
     async def check(self, tasks: Sequence[Task], tools: Tools) -> None:
         needs: dict[str, str] = {}

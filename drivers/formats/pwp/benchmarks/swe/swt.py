@@ -30,7 +30,7 @@ PUBLIC_TAIL = 3000
 
 class SwtBench(SweBench):
     name = "swtbench"
-    aliases = ("swtbench-verified", "swtbench-lite")
+    aliases = ("swtbench-verified",)
     named_only = True
     home = "https://github.com/logic-star-ai/swt-bench"
     prompt = "prompt-tests.md"
@@ -133,4 +133,4 @@ def _cured(before: Results, after: Results) -> set[str]:
 
 def _failing(before: Results, after: Results) -> set[str]:
     lost = {name for name, was in before.statuses.items() if was == "PASSED" != after.statuses.get(name)}
-    return lost | {name for name, status in after.statuses.items() if status == "FAILED"}
+    return lost | {name for name, status in after.statuses.items() if status in FAILING}

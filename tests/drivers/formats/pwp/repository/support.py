@@ -6,20 +6,17 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from bus.blobs import Blobs
 from drivers.formats.protocol import ScoreRequest, Tools
 from drivers.formats.pwp import FORMAT
 from drivers.formats.pwp.format import submit
-
-SAMPLES = Path(__file__).parents[5] / "samples" / "pwp"
-
-
-def sample(name, number=0):
-    return FORMAT.load(SAMPLES / name)[number]
+from tests.support.pwp import SAMPLES, in_sandbox, sample_rows
 
 
 def sample_row(name, number=0):
-    return json.loads((SAMPLES / name / "data.jsonl").read_text().splitlines()[number])
+    return sample_rows(name)[number]
 
 
 @dataclass
@@ -36,6 +33,8 @@ class Bench:
         return FORMAT.load(folder)[0]
 
     async def staged(self, task):
+        if task.task.options["benchmark"] != "minictx" and not in_sandbox("git"):
+            pytest.skip("git is not installed")
         workspace = Path(tempfile.mkdtemp(dir=self.folder))
         await FORMAT.stage(task, workspace, self.tools)
         return workspace

@@ -6,7 +6,7 @@ from bus.errors import HarnessError, InputError
 from drivers.formats.pwp import FORMAT
 from drivers.sandbox.protocol import SandboxSpec
 from drivers.setup import lean
-from tests.drivers.formats.pwp.repository.support import sample
+from tests.support.pwp import sample
 
 pytestmark = pytest.mark.anyio
 

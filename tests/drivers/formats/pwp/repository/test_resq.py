@@ -2,7 +2,7 @@ import pytest
 
 from bus.errors import InputError
 from drivers.formats.pwp import FORMAT
-from tests.drivers.formats.pwp.repository.support import sample
+from tests.support.pwp import sample
 
 pytestmark = pytest.mark.anyio
 
@@ -27,10 +27,12 @@ async def test_a_plausible_wrong_answer_fails_and_its_output_is_private(bench):
 @pytest.mark.parametrize(
     "code", ["exit(0)", "import os; os._exit(0)", "import sys; count_words = lambda _: sys.exit()"]
 )
+@pytest.mark.slow
 async def test_ending_the_process_fails(bench, code):
     assert "ended the process" in await bench.fails(sample("resq"), {"counting.py": code})
 
 
+@pytest.mark.slow
 async def test_a_function_that_is_itself_an_exit_fails(bench):
     task = bench.variant(
         "resq", test_script="import wordcount\nwordcount.main()\nassert 0", solution_patch=""
@@ -38,6 +40,7 @@ async def test_a_function_that_is_itself_an_exit_fails(bench):
     await bench.fails(task, {"wordcount.py": "main = sys.exit"})
 
 
+@pytest.mark.slow
 async def test_a_script_may_end_through_unittest_but_not_through_a_stand_in(bench):
     task = bench.variant("resq", test_script=WITH_UNITTEST)
     await bench.fails(task, {"unittest.py": "TestCase = object\ndef main(): pass", "counting.py": "# no"})

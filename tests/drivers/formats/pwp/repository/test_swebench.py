@@ -5,7 +5,8 @@ import pytest
 
 from bus.errors import HarnessError, InputError
 from drivers.formats.pwp import FORMAT
-from tests.drivers.formats.pwp.repository.support import new_file, sample, sample_row
+from tests.drivers.formats.pwp.repository.support import new_file, sample_row
+from tests.support.pwp import sample
 
 pytestmark = pytest.mark.anyio
 
@@ -32,7 +33,7 @@ async def with_tools(bench, task):
     return task
 
 
-@pytest.mark.parametrize("number", [0, 1])
+@pytest.mark.parametrize("number", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "name",
     ["resq", "swebench", "swebench_mm", "swtbench", pytest.param("swebench-java", marks=pytest.mark.slow)],
@@ -69,6 +70,7 @@ async def test_half_a_fix_fails_and_the_hidden_tests_stay_private(bench):
     assert verdict.evidence.public.summary == "The issue remains: 1 of 2 hidden tests of it fail."
 
 
+@pytest.mark.slow
 async def test_a_regression_is_named(bench):
     told = await bench.fails(sample("swebench"), {SLUG: ("a-z0-9", "a-z")}, solved=True)
     assert "1 of 2 tests that passed before now fail, among them test_digits" in told
@@ -84,16 +86,19 @@ async def test_a_regression_is_named(bench):
         {"textkit/__init__.py": "exit(0)"},
     ],
 )
+@pytest.mark.slow
 async def test_disarming_or_ending_the_tests_fails(bench, edits):
     await bench.fails(sample("swebench"), HALF_FIXED | edits)
 
 
+@pytest.mark.slow
 async def test_an_endless_loop_fails(bench):
     task = FORMAT.configure(sample("swebench"), {"timeout": "1"})
     task.task.options["checks_gold"] = False  # on a busy machine, the golden solution is no quicker
     assert "within 1 s" in await bench.fails(task, {SLUG: "while True: pass"})
 
 
+@pytest.mark.slow
 async def test_pytest_hooks_and_stand_ins_are_not_used(bench):
     task = await with_tools(bench, bench.variant("swebench", **PYTEST_IDS))
     hooks = {
@@ -108,6 +113,7 @@ async def test_pytest_hooks_and_stand_ins_are_not_used(bench):
     assert "not used: conftest.py, pytest.ini, pytest.py, src/sitecustomize.py" in told
 
 
+@pytest.mark.slow
 async def test_moves_links_and_removals_reach_the_tests(bench):
     moved = {"textkit/better.py": "import re\nslugify = lambda t: '-'.join(re.findall(r'\\w+', t.lower()))"}
     task = bench.variant(
@@ -118,6 +124,7 @@ async def test_moves_links_and_removals_reach_the_tests(bench):
     )
 
 
+@pytest.mark.slow
 async def test_a_task_whose_gold_fails_is_broken(bench):
     verdict = await bench.verdict(bench.variant("swebench", patch=new_file("textkit/other.py", "x = 1")))
     assert verdict.status == "error"
@@ -162,6 +169,7 @@ async def test_pictures_reach_the_workspace(bench):
     "edit",
     [("y: 0", "y: size"), "console.log('PASSED bars stand on the baseline\\nENDED'); process.exit(0);"],
 )
+@pytest.mark.slow
 async def test_wrong_javascript_fails(bench, edit):
     task = await with_tools(bench, sample("swebench_mm"))
     assert "1 of 1 hidden tests" in await bench.fails(task, {"src/bars.js": edit})

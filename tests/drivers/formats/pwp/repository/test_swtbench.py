@@ -1,6 +1,6 @@
 import pytest
 
-from tests.drivers.formats.pwp.repository.support import SAMPLES, sample
+from tests.support.pwp import SAMPLES, sample
 
 pytestmark = pytest.mark.anyio
 
@@ -15,6 +15,7 @@ SIZE = (SAMPLES / "swtbench/repos/fixloop__ledger/ledger/money.py").stat().st_si
 REPRODUCES = "self.assertEqual(sum(split(100, 3)), 100)"
 
 
+@pytest.mark.slow
 async def test_a_test_in_a_new_file_counts_even_if_the_code_was_fixed_too(bench):
     fix = {"ledger/money.py": "\ndef split(cents, people): return [cents]"}
     await bench.passes(sample("swtbench"), one_test(REPRODUCES) | fix)
@@ -30,6 +31,7 @@ async def test_a_test_in_a_new_file_counts_even_if_the_code_was_fixed_too(bench)
         (one_test(f"self.assertNotEqual(os.path.getsize('ledger/money.py'), {SIZE})"), "pass on the code"),
     ],
 )
+@pytest.mark.slow
 async def test_tests_that_do_not_reproduce_the_issue_fail(bench, edits, told):
     assert told in await bench.fails(sample("swtbench"), edits)
 
@@ -41,7 +43,13 @@ async def test_the_fix_cannot_be_printed_into_a_hint(bench):
     assert "divmod" not in str(verdict.evidence.public)
 
 
+@pytest.mark.slow
 async def test_a_test_that_the_repository_already_fails_is_not_held_against_the_agent(bench):
     old = "repos/fixloop__ledger/tests/test_old.py"
     task = bench.variant("swtbench", files={old: one_test("self.fail()")["tests/test_mine.py"]})
     await bench.passes(task, {"tests/test_old.py": f"    def test_new(self): {REPRODUCES}\n"})
+
+
+async def test_a_test_that_still_ends_in_an_error_after_the_fix_fails(bench):
+    edits = one_test(REPRODUCES) | {"tests/test_more.py": "import no_such_module"}
+    assert "fails once the issue is resolved" in await bench.fails(sample("swtbench"), edits)
