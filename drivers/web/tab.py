@@ -58,6 +58,7 @@ class Tab:
         self._seed = (seed, 0)  # with the number of loads that came before it
         self._hang_seconds = hang_seconds
         self._screen: str | None = None
+        self._keeps_names = False
         self._log: list[str] = []
         self.dialogs: list[str] = []  # what alerts, confirms and prompts said; each was accepted
         self._dialogs = 0
@@ -191,6 +192,8 @@ class Tab:
                 return answer["value"]
 
     async def _enter_isolated_world(self) -> str:
+        if self._keeps_names:  # a document's tree is kept from when it is first asked for
+            await self._session.send("Accessibility.getFullAXTree", {"depth": 1})
         frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         world = await self._session.send("Page.createIsolatedWorld", {"frameId": frame})
         source = f"{_script('screen.js')}({_script('sight.js')}(), {_script('controls.js')})"
@@ -225,6 +228,12 @@ class Tab:
                     while request in self._requests:
                         await self._request_ended.wait()
         await self.screen("settle")
+
+    async def keep_names(self) -> None:
+        """Keep the accessibility tree, which Chromium otherwise builds anew for each role and name."""
+        async with self.guarded():
+            await self._session.send("Accessibility.enable")
+        self._keeps_names = True
 
     async def watch_timers(self) -> None:
         """Before the first load, for `rest`."""

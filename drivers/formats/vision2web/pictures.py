@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,9 +52,9 @@ def shrunk(data: bytes, width: int = WIDTH, marks: Iterable[Mark] = ()) -> bytes
     """A JPEG of a screenshot. Marks are drawn on this copy, never on the page."""
     from PIL import ImageDraw
 
-    original = _open(data)
-    picture = _scaled(original, min(width / original.width, TILE_HEIGHT / original.height))
-    scale, pen = picture.width / original.width, ImageDraw.Draw(picture)
+    fitted, original_width = _fitted(data)
+    picture = _scaled(fitted, width / fitted.width).copy()
+    scale, pen = picture.width / original_width, ImageDraw.Draw(picture)
     for number, box in marks:
         left, top, across, down = (value * scale for value in box)
         pen.rectangle((left, top, left + across, top + down), outline="#e6007e")
@@ -62,6 +62,14 @@ def shrunk(data: bytes, width: int = WIDTH, marks: Iterable[Mark] = ()) -> bytes
         pen.rectangle((*corner, corner[0] + 8 * len(str(number)) + 2, corner[1] + 13), fill="#e6007e")
         pen.text((corner[0] + 1, corner[1] - 1), str(number), fill="white", font=_font())
     return _jpeg(picture)
+
+
+@lru_cache(maxsize=12)
+def _fitted(data: bytes) -> "tuple[Image.Image, int]":
+    """A screenshot is shown first to the agent and then to the judge, and decoded once."""
+    original = _open(data)
+    original.load()
+    return _scaled(original, min(WIDTH / original.width, TILE_HEIGHT / original.height)), original.width
 
 
 @cache

@@ -60,6 +60,7 @@ class Walk:
             setting.browser, app.dial, window.width, window.height, seed=seed, hang_seconds=hang_seconds
         ) as tab:
             try:
+                await tab.keep_names()
                 await tab.watch_timers()
                 await tab.load("/")
                 await self._cases(Screen(tab, window), app, judging)
