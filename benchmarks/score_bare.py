@@ -43,6 +43,9 @@ async def starts_game(page: Page) -> None:
     await page.get_by_text("New game").click()
     await read_board(page)
     await read_score(page, 0)
+    for _ in range(6):
+        await page.get_by_text("New game").click()
+        await read_board(page)
 
 
 async def slides_tiles(page: Page) -> None:
@@ -71,8 +74,11 @@ async def keeps_score(page: Page) -> None:
 
 
 async def matches_design(page: Page) -> None:
-    await play(page, [[2, 4, 8, 16], [32, 64, 128, 2048], EMPTY, [0, 2, 0, 0]])
+    await play(page, [[2, 4, 8, 16], [32, 64, 128, 1024], EMPTY, [0, 2, 0, 0]])
     await page.screenshot()
+    assert "arrow keys" in await page.locator("body").inner_text()
+    for tile in ("128", "1024"):
+        await page.get_by_text(tile, exact=True).evaluate("label => getComputedStyle(label).fontSize")
 
 
 async def main() -> None:

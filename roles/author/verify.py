@@ -12,7 +12,7 @@ from bus.blobs import Blobs
 from bus.errors import BrowserError, InputError, ungrouped
 from bus.verdict import Verdict
 from drivers.formats.protocol import ScoreRequest, Tools
-from drivers.formats.rebuild.dataset import Dataset, Layout, _read_requirements
+from drivers.formats.rebuild.dataset import Dataset, Layout, read_requirements
 from drivers.formats.rebuild.scorer import BROWSER_FAILED, SCORERS
 from drivers.workspace.tree import remove
 from roles.author import palette, sdk
@@ -69,7 +69,7 @@ class Verifier:
         return Outcome(red=tuple(Red(stage, problem) for problem in problems))
 
     def _requirements(self, sights: Sights) -> list[str]:
-        requirements = _read_requirements(Layout(self.files.folder).requirements)
+        requirements = read_requirements(Layout(self.files.folder).requirements)
         problems = self._invented("\n".join(each.text for each in requirements), sights)
         held = sum(each.held_out for each in requirements)
         if self.briefed and len(requirements) > 1 and not 0 < held <= len(requirements) / 2:

@@ -139,7 +139,7 @@ class Dataset:
         """Check all but the references, which may be still to record."""
         manifest = _read_manifest(Layout(folder).manifest)
         layout = Layout(folder, manifest)
-        requirements = _read_requirements(layout.requirements)
+        requirements = read_requirements(layout.requirements)
         checks = CheckFile.read(layout.checks, [requirement.id for requirement in requirements])
         return cls(layout, manifest, requirements, checks, _optional_text(layout.adapter))
 
@@ -266,7 +266,7 @@ def _read_manifest(path: Path) -> Manifest:
     return manifest
 
 
-def _read_requirements(path: Path) -> tuple[Requirement, ...]:
+def read_requirements(path: Path) -> tuple[Requirement, ...]:
     entries = userfiles.read_toml(path, _Requirements).requirement
     for at, entry in enumerate(entries):
         _require_name(entry.id, f"{path}, field requirement[{at}].id")
