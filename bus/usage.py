@@ -21,6 +21,14 @@ class Usage(Value, frozen=True):
     def total(self) -> int:
         return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens + self.output_tokens
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.cache_read_tokens + other.cache_read_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
 
 class Price(Value, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """US dollars for a million tokens."""

@@ -4,23 +4,28 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby, takewhile
 from typing import Any
 
+import anyio
 import msgspec
 
-from bus.errors import InputError
 from bus.events import CallFinished
 from bus.log import to_json
-from bus.message import Message, ToolCall
+from bus.message import Image, Message, ToolCall, ToolResult
 from drivers.gateway.account import Account, Request, join
 from drivers.gateway.metering import Metering
 from drivers.models.adapters import ADAPTERS
 from drivers.models.protocol import Reply, Tool
 from drivers.models.wires import DIALECTS
+from drivers.models.wires.base import mapping
+
+# Claude's thinking is bound to all that came before it. Once that is edited, as by a trim, the provider
+# refuses the call, unless it is asked to drop the thinking that no longer fits.
+_UNBOUND = "bound to a different conversation"
+_DROP_UNBOUND = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
+_DROP_HEADERS = {"anthropic-beta": "thinking-binding-controls-2026-08-01"}
 
 
 class MeteredModel:
     def __init__(self, metering: Metering, account: Account) -> None:
-        if account.model.wire not in ADAPTERS:
-            raise InputError(f"Model {account.model.name!r} needs wire = 'chat' or 'messages' in its roster.")
         self._metering = metering
         self._account = account
         self._adapter = ADAPTERS[account.model.wire]
@@ -28,6 +33,8 @@ class MeteredModel:
         self._messages: list[Message] = []
         self._items: list[bytes] = []
         self._turns: list[tuple[int, int]] = []  # where each begins, in messages and in items
+        self._encoding = anyio.Lock(fast_acquire=True)
+        self._drops_unbound = False
 
     @property
     def name(self) -> str:
@@ -48,18 +55,27 @@ class MeteredModel:
         opening = list(takewhile(lambda message: message.role == "system", messages))
         system = "\n\n".join(message.text for message in opening)
         fields = self._adapter.envelope(spec, system, tools, schema)
+        if drops := self._drops_unbound:
+            fields["thinking"] = {"type": "adaptive"} | mapping(fields.get("thinking")) | _DROP_UNBOUND
         envelope = {name: to_json(value) for name, value in fields.items()}
-        items = [*map(to_json, self._adapter.opening(system)), *self._encode(list(messages[len(opening) :]))]
+        items = [*map(to_json, self._adapter.opening(system))]
+        async with self._encoding:
+            items += await self._encode(list(messages[len(opening) :]))
         # Writing the cache costs extra, and a single question will never read it.
         sent = self._adapter.mark(items) if tools or len(items) > 1 else items
-        request = Request(spec, spec.wire, envelope, items, join(spec.wire, envelope, sent), key)
-        call = await self._metering.send(account, request)
+        body, headers = join(spec.wire, envelope, sent), _DROP_HEADERS if drops else {}
+        call = await self._metering.send(
+            account, Request(spec, spec.wire, envelope, items, body, key, headers)
+        )
+        if call.refusal and _UNBOUND in call.refusal.reason and not drops:
+            self._drops_unbound = True
+            return await self.ask(key, messages, tools=tools, schema=schema)
         if call.refusal:
             raise call.refusal.error(spec)
         assert call.finished is not None
         return self._reply(call.finished)
 
-    def _encode(self, messages: list[Message]) -> list[bytes]:
+    async def _encode(self, messages: list[Message]) -> list[bytes]:
         same = len(self._messages)
         if messages[:same] != self._messages:
             pairs = zip(messages, self._messages, strict=False)
@@ -71,7 +87,10 @@ class MeteredModel:
         del self._messages[at:], self._items[kept:]
         for _, group in groupby(messages[at:], lambda message: message.role == "assistant"):
             turn = list(group)
-            items = self._adapter.turn(turn, self._account.sink.blobs)
+            if any(map(_has_picture, turn)):  # one that is too large takes a while to shrink
+                items = await anyio.to_thread.run_sync(self._adapter.turn, turn, self._account.sink.blobs)
+            else:
+                items = self._adapter.turn(turn, self._account.sink.blobs)
             self._turns.append((len(self._messages), len(self._items)))
             self._messages += turn
             self._items += map(to_json, items)
@@ -79,11 +98,19 @@ class MeteredModel:
 
     def _reply(self, call: CallFinished) -> Reply:
         message = DIALECTS[self._account.model.wire].read_reply(call.reply)
+        truncated, refused = self._adapter.ending(call.reply)
         # Some local servers give their tool calls no id, and a result needs one.
         parts = tuple(
             msgspec.structs.replace(part, id=f"call_{call.cause}_{n}")
             if isinstance(part, ToolCall) and not part.id
             else part
             for n, part in enumerate(message.content)
+            if not (refused and isinstance(part, ToolCall))  # a refusal may cut in after a call
         )
-        return Reply(Message("assistant", parts), call, *self._adapter.ending(call.reply))
+        return Reply(Message("assistant", parts), call, truncated, refused)
+
+
+def _has_picture(message: Message) -> bool:
+    results = (part for part in message.content if isinstance(part, ToolResult))
+    parts = (*message.content, *(inner for result in results for inner in result.content))
+    return any(isinstance(part, Image) for part in parts)

@@ -1,4 +1,4 @@
-"""Writing our own roles' requests, in Chat Completions or in Messages."""
+"""Writing our own roles' requests, in each of the three protocols."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
@@ -7,13 +7,16 @@ from bus.blobs import Blobs
 from bus.log import to_json
 from bus.message import Image, Message, Part, Text, Thinking, ToolCall, ToolResult
 from bus.usage import ModelSpec, Wire
+from drivers.models import pictures
 from drivers.models.protocol import Tool
 from drivers.models.schema import is_closed, strict
-from drivers.models.wires.base import NOTHING, Json, encoded, mapping, mappings, parsed
+from drivers.models.wires.base import NOTHING, Json, mapping, mappings, parsed
+from drivers.models.wires.responses import SEALED
 
 if TYPE_CHECKING:
     from openai.types import chat
     from openai.types.chat.completion_create_params import CompletionCreateParamsBase
+    from openai.types.shared_params.response_format_json_schema import JSONSchema
 
 MAX_OUTPUT_TOKENS = 32_000  # Messages has no default
 _CACHE = {"cache_control": {"type": "ephemeral"}}
@@ -53,12 +56,7 @@ class ChatAdapter:
                 for t in tools
             ]
         if schema is not None:
-            closed = is_closed(schema)
-            shape = strict(schema) if closed else dict(schema)
-            body["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "schema": shape, "strict": closed},
-            }
+            body["response_format"] = {"type": "json_schema", "json_schema": _answer_format(schema)}
         if spec.max_output_tokens and spec.provider == "openai":
             body["max_completion_tokens"] = spec.max_output_tokens
         elif spec.max_output_tokens:
@@ -92,7 +90,7 @@ class ChatAdapter:
         content: list[chat.ChatCompletionContentPartParam] = []
         for part in parts:
             if isinstance(part, Image):
-                url = f"data:{part.media_type};base64,{encoded(part, blobs)}"
+                url = pictures.data_url(part, blobs, "chat")
                 content.append({"type": "image_url", "image_url": {"url": url}})
             elif part.text:
                 content.append({"type": "text", "text": part.text})
@@ -109,7 +107,7 @@ class ChatAdapter:
                 {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _text(call)}}
                 for call in calls
             ]
-        if thought := "".join(part.text for part in message.content if isinstance(part, Thinking)):
+        if thought := "".join(p.text for p in message.content if isinstance(p, Thinking) and not p.signature):
             item["reasoning_content"] = thought  # type: ignore[typeddict-unknown-key]  # for the server it came from
         return item
 
@@ -161,11 +159,14 @@ class MessagesAdapter:
                 case Text() if part.text.strip():
                     blocks.append({"type": "text", "text": part.text})
                 case Image():
-                    source = {"type": "base64", "media_type": part.media_type, "data": encoded(part, blobs)}
+                    media_type, data = pictures.encoded(part, blobs, "messages")
+                    source = {"type": "base64", "media_type": media_type, "data": data}
                     blocks.append({"type": "image", "source": source})
+                case Thinking() if not part.signature or part.signature.startswith(SEALED):
+                    pass  # cut off, or another provider's, from before a fork
                 case Thinking(redacted=True):
                     blocks.append({"type": "redacted_thinking", "data": part.signature})
-                case Thinking(signature=str()):
+                case Thinking():
                     blocks.append({"type": "thinking", "thinking": part.text, "signature": part.signature})
                 case ToolCall():
                     given = parsed(part.arguments) or {}
@@ -190,9 +191,97 @@ class MessagesAdapter:
         return reason in ("max_tokens", "model_context_window_exceeded"), reason == "refusal"
 
 
+class ResponsesAdapter:
+    """OpenAI's reasoning models take tools only here. Nothing is stored there: the log holds it all."""
+
+    def envelope(self, spec: ModelSpec, system: str, tools: Sequence[Tool], schema: Schema) -> Json:
+        # Streamed, since networks drop a connection that is idle for as long as a model may think.
+        body: Json = {"model": spec.id, "store": False, "stream": True, **spec.options}
+        if effort := body.pop("reasoning_effort", None):  # its name in Chat Completions
+            body["reasoning"] = {"effort": effort} | mapping(body.get("reasoning"))
+        if spec.max_output_tokens:
+            body["max_output_tokens"] = spec.max_output_tokens
+        if system:
+            body["instructions"] = system
+        if tools:
+            kind = {"type": "function", "strict": False}  # or it would make every argument required
+            body["tools"] = [
+                kind | {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+                for tool in tools
+            ]
+        if schema is not None:
+            shape = {"format": {"type": "json_schema", **_answer_format(schema)}}
+            body["text"] = mapping(body.get("text")) | shape
+        return body
+
+    def opening(self, system: str) -> list[Json]:
+        return []
+
+    def turn(self, messages: Sequence[Message], blobs: Blobs) -> list[Json]:
+        if messages[0].role == "assistant":
+            return [item for message in messages for item in self._assistant(message)]
+        results = [part for message in messages for part in message.content if isinstance(part, ToolResult)]
+        items: list[Json] = [
+            {"type": "function_call_output", "call_id": r.call_id, "output": self._content(r.content, blobs)}
+            for r in results
+        ]
+        said = [message for message in messages if message.role != "tool"]
+        return items + [{"role": "user", "content": self._content(each.content, blobs)} for each in said]
+
+    def _content(self, parts: Sequence[Part], blobs: Blobs) -> str | list[Json]:
+        if not any(isinstance(part, Image) for part in parts):
+            return Message("user", tuple(parts)).text or NOTHING
+        content: list[Json] = []
+        for part in parts:
+            if isinstance(part, Image):
+                url = pictures.data_url(part, blobs, "responses")
+                content.append({"type": "input_image", "image_url": url, "detail": "auto"})
+            elif isinstance(part, Text) and part.text:
+                content.append({"type": "input_text", "text": part.text})
+        return content
+
+    def _assistant(self, message: Message) -> list[Json]:
+        """Items go back without their ids, which would be looked up among what is stored."""
+        items: list[Json] = []
+        phase: Json = {}  # only models that reason tell what they say on the way from their answer
+        for part in message.content:
+            match part:
+                case Thinking(signature=str(signature)) if signature.startswith(SEALED):
+                    summary = [{"type": "summary_text", "text": part.text}] if part.text else []
+                    sealed = signature.removeprefix(SEALED)
+                    items.append({"type": "reasoning", "summary": summary, "encrypted_content": sealed})
+                    phase = {"phase": "commentary" if message.tool_calls else "final_answer"}
+                case Text() if part.text:
+                    items.append({"role": "assistant", "content": part.text, **phase})
+                case ToolCall():
+                    call = {"call_id": part.id, "name": part.name, "arguments": _text(part)}
+                    items.append({"type": "function_call", **call})
+        if not items or items[-1].get("type") == "reasoning":  # which is refused with nothing after it
+            items.append({"role": "assistant", "content": NOTHING})
+        return items
+
+    def mark(self, items: list[bytes]) -> list[bytes]:
+        return items
+
+    def ending(self, reply: Json) -> tuple[bool, bool]:
+        reason = mapping(reply.get("incomplete_details")).get("reason")
+        blocks = (block for item in mappings(reply["output"]) for block in mappings(item.get("content")))
+        refused = reason == "content_filter" or any(block.get("type") == "refusal" for block in blocks)
+        return reply.get("status") == "incomplete" and not refused, refused
+
+
+def _answer_format(schema: Mapping[str, Any]) -> "JSONSchema":
+    closed = is_closed(schema)
+    return {"name": "answer", "schema": strict(schema) if closed else dict(schema), "strict": closed}
+
+
 def _text(call: ToolCall) -> str:
     """Servers parse the arguments of earlier calls, and refuse a conversation with broken ones."""
     return call.arguments if parsed(call.arguments) is not None else "{}"
 
 
-ADAPTERS: dict[Wire, Adapter] = {"chat": ChatAdapter(), "messages": MessagesAdapter()}
+ADAPTERS: dict[Wire, Adapter] = {
+    "chat": ChatAdapter(),
+    "responses": ResponsesAdapter(),
+    "messages": MessagesAdapter(),
+}

@@ -4,24 +4,25 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import msgspec
 
 from bus.errors import InputError
-from bus.usage import ModelSpec, Price
+from bus.usage import ModelSpec, Price, Wire
 from drivers import userfiles
 from drivers.models.urls import checked_base_url
 from drivers.places import config_dir
 
 _BUILT_IN = Path(__file__).with_name("rosters")
-_OURS = ("model", "messages", "system", "tools")
+_OURS = ("model", "messages", "system", "tools", "input", "instructions")
 
 
 class _Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """What a provider sets for all its models, and a model may set for itself."""
 
-    wire: Literal["chat", "messages"] | None = None
+    wire: Wire | None = None
     base_url: str | None = None
     key_env: str | None = None
     key_required: bool | None = None
@@ -95,7 +96,7 @@ def _spec(name: str, model: _Model, roster: _File, base_url: str | None) -> Mode
         name=name,
         provider=model.provider,
         id=model.id,
-        wire=settings.wire or "chat",
+        wire=settings.wire or _usual_wire(url),
         base_url=url,
         key_env=settings.key_env,
         key_required=base_url is None and settings.key_env is not None and settings.key_required is not False,
@@ -105,6 +106,11 @@ def _spec(name: str, model: _Model, roster: _File, base_url: str | None) -> Mode
         options=settings.options or {},
         scripted=bool(settings.scripted),
     )
+
+
+def _usual_wire(url: str) -> Wire:
+    """OpenAI's newer models refuse tools in Chat Completions, which is all that many other servers speak."""
+    return "responses" if f".{urlsplit(url).hostname}".endswith(".api.openai.com") else "chat"
 
 
 def _overlay(under: _Settings, over: _Settings) -> _Settings:

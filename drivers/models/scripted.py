@@ -13,6 +13,7 @@ from bus.message import Message
 from bus.usage import Usage, Wire
 from drivers.models import scripted_replies as replies
 from drivers.models.scripted_replies import Say
+from drivers.models.scripted_rules import Rules, applies
 from drivers.models.wires import DIALECTS
 from drivers.models.wires.base import Json, mapping, mappings, parsed, string
 
@@ -89,6 +90,7 @@ class ScriptedServer:
         self.requests: list[Request] = []
         self._port = port
         self._models = models
+        self._rules = Rules()
         self._error: Exception | None = None
 
     async def __aenter__(self) -> Self:
@@ -120,16 +122,24 @@ class ScriptedServer:
         request = Request(wire, body, http.headers, http.path_qs, len(data))
         self.requests.append(request)
         number = len(self.requests)
+        rules = self._rules if applies(wire, request.model) else None
+        betas = http.headers.get("anthropic-beta", "")
+        if rules and (objection := next(rules.objections(wire, body, betas, request.messages), None)):
+            return _failure(Fail(400, objection))
         try:
             answer = self.script(request)
             answer = await answer if inspect.isawaitable(answer) else answer
         except Exception as error:  # noqa: BLE001  # a script may raise anything; it is raised again on exit
             self._error = self._error or error
             answer = Fail(400, f"The script raised {error!r}.")
-        return _failure(answer) if isinstance(answer, Fail) else await _say(http, request, answer, number)
+        if isinstance(answer, Fail):
+            return _failure(answer)
+        return await _say(http, request, answer, number, rules)
 
 
-async def _say(http: "web.BaseRequest", request: Request, say: Say, number: int) -> "web.StreamResponse":
+async def _say(
+    http: "web.BaseRequest", request: Request, say: Say, number: int, rules: Rules | None
+) -> "web.StreamResponse":
     from aiohttp import web
 
     streamed = bool(request.body.get("stream"))
@@ -139,6 +149,8 @@ async def _say(http: "web.BaseRequest", request: Request, say: Say, number: int)
         usage = None
     declared = dict(request._declared()) if request.wire == "responses" and say.calls else {}
     reply = replies.whole(request.wire, say, say.model or request.model, usage, number, declared)
+    if rules:
+        rules.answered(request.body, request.messages, reply)
     request.usage = usage if say.break_after is None else None
     if not streamed and say.break_after is None:
         return _json(reply)
@@ -153,7 +165,7 @@ async def _say(http: "web.BaseRequest", request: Request, say: Say, number: int)
                 await say.before_event(at)
             await response.write(piece)
         if say.break_after is not None and say.stream_error:
-            await response.write(replies.event(replies.error(say.stream_error, "api_error", None)))
+            await response.write(replies.event(replies.error(say.stream_error, say.stream_error_type, None)))
         elif say.break_after is not None and http.transport:
             http.transport.close()
     except ConnectionError:

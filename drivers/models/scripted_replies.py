@@ -23,6 +23,7 @@ class Say:
     omit_usage: bool = False
     break_after: int | None = None  # drop the connection after so many events; -1 is all but the last
     stream_error: str = ""  # with `break_after`: end with this error instead
+    stream_error_type: str = "api_error"
     before_event: Callable[[int], Awaitable[object]] | None = None  # holds a stream back
 
 
@@ -158,7 +159,7 @@ def _responses(say: Say, tag: str, tools: Mapping[str, Json]) -> Json:
     items: list[Json] = []
     if say.thinking:
         summary = [{"type": "summary_text", "text": say.thinking}]
-        items.append({"type": "reasoning", "id": f"rs_{tag}", "summary": summary})
+        items.append({"type": "reasoning", "id": f"rs_{tag}", "summary": summary, "encrypted_content": tag})
     if say.text:
         content = [{"type": "output_text", "text": say.text, "annotations": []}]
         items.append({"type": "message", "id": f"msg_{tag}", "role": "assistant", "content": content})
@@ -195,7 +196,7 @@ def _responses_events(reply: Json) -> Iterator[Json]:
         for part in item.get("content", ()):
             place = {"item_id": item["id"], "output_index": index, "content_index": 0}
             yield {"type": "response.content_part.added", "part": part | {"text": ""}, **place}
-            for half in _halves(part["text"]):
+            for half in _halves(part.get("text", "")):
                 yield {"type": "response.output_text.delta", "delta": half, **place}
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
     yield {"type": f"response.{reply['status']}", "response": reply}

@@ -52,8 +52,6 @@ def ending(name: str, report: Report, grant: Grant, calls: Sequence[Call]) -> tu
 
 def _refused(call: CallFinished) -> bool:
     reply = mapping(call.reply)
-    if mapping(reply.get("incomplete_details")).get("reason") == "content_filter":
-        return True
     return any(
         DIALECTS[wire].is_reply(reply) and adapter.ending(reply)[1] for wire, adapter in ADAPTERS.items()
     )

@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 import msgspec
 
-from bus.blobs import Blobs
 from bus.log import to_json
 from bus.message import Image, Message, Text
 from bus.usage import Usage
@@ -64,10 +63,6 @@ def arguments(value: object) -> str:
     return value if isinstance(value, str) else to_json({} if value is None else value).decode()
 
 
-def encoded(image: Image, blobs: Blobs) -> str:
-    return base64.b64encode(blobs.get(image.blob)).decode()
-
-
 def content(value: object) -> list[Text | Image]:
     """A string or a list of blocks, of any protocol. What is neither text nor image is named in brackets."""
     if isinstance(value, str):
@@ -112,6 +107,7 @@ class Stream(ABC):
     def __init__(self) -> None:
         self.done = False  # the protocol's last event has come
         self.counted = True  # whether the usage in `head`, if there is any, is final
+        self.spoke = False  # output has come, so it is billed however it ends
         self.error: Json | None = None
         self.head: Json = {}  # the reply's own fields so far, its model and usage among them
         self._line = bytearray()

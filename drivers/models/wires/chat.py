@@ -59,6 +59,7 @@ class _ChatStream(Stream):
                     choice.texts.setdefault(name, []).append(text)
             for call in mappings(delta.get("tool_calls")):
                 choice.add_call(call)
+            self.spoke = self.spoke or bool(choice.texts or choice.calls)
             choice.finish_reason = string(piece.get("finish_reason")) or choice.finish_reason
 
     def reply(self) -> Json | None:

@@ -26,6 +26,7 @@ class _MessagesStream(Stream):
                     elif name != "type" and isinstance(piece, str):
                         pieces.setdefault(name, []).append(piece)
             case "content_block_start":
+                self.spoke = True
                 self._blocks[count(event.get("index"))] = (mapping(event.get("content_block")), {})
             case "message_start":
                 self.head = mapping(event.get("message"))
@@ -53,6 +54,20 @@ def _whole(start: Json, pieces: dict[str, list[str]]) -> Json:
     return block
 
 
+def own_usage(raw: Json) -> Usage | None:
+    given, written = count(raw.get("input_tokens")), count(raw.get("output_tokens"))
+    if given is None or written is None:
+        return None
+    read, stored = count(raw.get("cache_read_input_tokens")), count(raw.get("cache_creation_input_tokens"))
+    return Usage(given, read or 0, stored or 0, written)
+
+
+def side_usages(raw: Json) -> list[Json]:
+    """Calls that the provider made on the way. They are billed, and the reply's own counts leave them out."""
+    steps = mappings(raw.get("iterations"))
+    return [step for step in steps if step.get("type") in ("compaction", "advisor_message")]
+
+
 class Messages:
     path = "/messages"
     field = "messages"
@@ -61,14 +76,8 @@ class Messages:
         return _MessagesStream()
 
     def usage(self, raw: Json) -> Usage | None:
-        given, written = count(raw.get("input_tokens")), count(raw.get("output_tokens"))
-        if given is None or written is None:
-            return None
-        read, stored = (
-            count(raw.get("cache_read_input_tokens")),
-            count(raw.get("cache_creation_input_tokens")),
-        )
-        return Usage(given, read or 0, stored or 0, written)
+        own = own_usage(raw)
+        return own and sum(filter(None, map(own_usage, side_usages(raw))), own)
 
     def is_reply(self, body: Json) -> bool:
         return isinstance(body.get("content"), list)
@@ -95,7 +104,7 @@ class Messages:
         parts: list[Part] = [*base.content(string(reply.get("content")))]
         for block in mappings(reply.get("content")):
             match block.get("type"):
-                case "thinking":
+                case "thinking" | "incomplete_thinking":
                     parts.append(
                         Thinking(string(block.get("thinking")), string(block.get("signature")) or None)
                     )

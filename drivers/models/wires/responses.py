@@ -5,6 +5,8 @@ from bus.usage import Usage
 from drivers.models.wires import base
 from drivers.models.wires.base import Json, Stream, mapping, mappings, string
 
+SEALED = "responses:"  # begins a signature that is encrypted reasoning, which no other protocol can take back
+
 
 class _ResponsesStream(Stream):
     def __init__(self) -> None:
@@ -15,6 +17,8 @@ class _ResponsesStream(Stream):
     def take(self, event: Json) -> None:
         self.head |= mapping(event.get("response"))
         match event.get("type"):
+            case "response.output_item.added":
+                self.spoke = True
             case "response.output_item.done":
                 self._items.append(mapping(event.get("item")))
             case "response.completed" | "response.incomplete":
@@ -54,7 +58,9 @@ class Responses:
         if kind == "reasoning":
             blocks = mappings(item.get("summary")) + mappings(item.get("content"))
             thought = "\n".join(string(block.get("text")) for block in blocks)
-            return [Message("assistant", (Thinking(thought, redacted=not thought),))]
+            sealed = string(item.get("encrypted_content"))
+            signature = SEALED + sealed if sealed else None
+            return [Message("assistant", (Thinking(thought, signature, redacted=not thought),))]
         if kind.endswith("_call"):
             given: object = next(
                 (item[name] for name in ("arguments", "input", "action", "operation") if name in item), {}
