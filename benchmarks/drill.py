@@ -42,7 +42,8 @@ def wait_for(condition, process):
 
 def audit(name, folder, server, note, runs=RUNS, calls=CALLS, seen=()):
     found = reports(folder)
-    assert [report["status"] for report in found] == ["solved"] * runs, (folder / "output").read_text()[-2000:]
+    output = (folder / "output").read_text()
+    assert [report["status"] for report in found] == ["solved"] * runs, output[-2000:]
     for log in folder.glob("results/*/*/events.jsonl"):
         events = events_of(log.parent)
         keys = {event.seq: event.key for event in events if isinstance(event, CallStarted)}
@@ -112,7 +113,9 @@ def browser(folder, times=5, runs=20):
         arguments = job_arguments(folder, server.url, runs)
         job = start(folder, "run", "toy-web", *arguments[2:])
         for count in range(1, times + 1):
-            wait_for(lambda count=count: len(list(folder.glob("results/*/*/verdicts-01.json"))) >= 2 * count, job)
+            wait_for(
+                lambda count=count: len(list(folder.glob("results/*/*/verdicts-01.json"))) >= 2 * count, job
+            )
             seen.update(now := list(descendants(job.pid)))
             for pid in now:
                 with suppress(OSError):
@@ -169,7 +172,11 @@ if __name__ == "__main__":
     drills = {"kills": kills, "worker": lost_worker, "browser": browser, "storm": storm, "disk": disk}
     for drill in sys.argv[1:] or drills:
         if drill == "worker" and not os.environ.get("DRILL_ISOLATED"):
-            subprocess.run(isolated(sys.executable, __file__, drill), env=os.environ | {"DRILL_ISOLATED": "1"}, check=True)
+            subprocess.run(
+                isolated(sys.executable, __file__, drill),
+                env=os.environ | {"DRILL_ISOLATED": "1"},
+                check=True,
+            )
             continue
         with tempfile.TemporaryDirectory() as name:
             drills[drill](Path(name))

@@ -56,7 +56,7 @@ def main(peer=None):
             cpu, wall = (rows["fixloop"][key] / rows["Inspect AI"][key] for key in ("cpu", "wall"))
             print(f"  ratio: CPU {cpu:.3f} (goal: at most 0.2), wall {wall:.2f} (goal: under 1)")
     short, long = ours(2, 50, TWO_KB)["log"] / 50, rows["fixloop"]["log"] / 200
-    print(f"log: {short:,.0f} bytes a turn at 50 turns, {long:,.0f} at 200; ratio {long / short:.2f} (linear: 1)")
+    print(f"log: {short:,.0f} bytes a turn at 50 turns, {long:,.0f} at 200; ratio {long / short:.2f}")
 
 
 if __name__ == "__main__":

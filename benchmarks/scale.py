@@ -62,7 +62,7 @@ def flat(folder):
             rows[runs] = got = measure_ours(own, job_arguments(own, server.url, runs, "--max-workers", 32))
         assert len(reports(own)) == runs
         each = {key: 1000 * got[key] / runs for key in ("wall", "cpu")}
-        print(f"{runs} runs: {each['wall']:.0f} ms wall and {each['cpu']:.1f} ms CPU each, {got['peak_mb']:.0f} MB")
+        print(f"{runs} runs: {each['wall']:.0f} ms wall, {each['cpu']:.1f} ms CPU, {got['peak_mb']:.0f} MB")
     time_ratio, memory = (rows[2000][key] / rows[200][key] for key in ("wall", "peak_mb"))
     print(f"2,000 against 200: time for each run {time_ratio / 10:.2f}×, peak memory {memory:.2f}×")
 

@@ -1,4 +1,4 @@
-"""The same work as an Inspect AI task: a bash tool in its `local` sandbox, and a scorer that costs nothing."""
+"""The same work as an Inspect AI task: a bash tool in its `local` sandbox, and a trivial scorer."""
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample

@@ -34,7 +34,11 @@ def worker(calls, command="echo 1 > app/one.txt", delay=0.0):
 
 def job_arguments(folder, url, runs, *more):
     task = plain_task(folder / "plain", {"one": "1"})
-    return ["run", task, *run_flags(url, "--repeats", runs, "--max-steps", 1000, "--out", folder / "results", *more)]
+    return [
+        "run",
+        task,
+        *run_flags(url, "--repeats", runs, "--max-steps", 1000, "--out", folder / "results", *more),
+    ]
 
 
 def measure(folder, python, module, arguments, env=None, during=None):
