@@ -38,10 +38,11 @@ class PublicTask(Value, frozen=True):
 
 
 class Needs(Value, frozen=True):
-    """What scoring takes. It is checked before anything is spent."""
+    """What the task and its scoring take. It is checked before anything is spent."""
 
     browser: bool = False
     judges: tuple[str, ...] = ()  # roles of the models that the scorer asks
+    desktop: bool = False  # every agent's sandbox gets one
 
 
 class Task(Value, frozen=True):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bus.errors import InputError
 from bus.task import Task
+from drivers.desktop import kit
 from drivers.formats.protocol import Equipment, Equipped, LoadedTask, Tools
 from drivers.formats.registry import format_named
 
@@ -17,6 +18,8 @@ async def check_needs(tasks: Sequence[Task], tools: Tools) -> str | None:
                 f"{task.name} runs in the image {image}, which {tools.sandboxes.name} cannot use. "
                 "Start Docker and give --sandbox docker."
             )
+        if task.needs.desktop:
+            kit.require(task.suite or task.name)
     for name in dict.fromkeys(task.format for task in tasks):
         if isinstance(found := format_named(name), Equipped):
             await found.check([task for task in tasks if task.format == name], tools)
@@ -26,4 +29,6 @@ async def check_needs(tasks: Sequence[Task], tools: Tools) -> str | None:
 async def equip(task: LoadedTask, tools: Tools) -> Equipment:
     found = format_named(task.task.format)
     equipment = await found.equip(task, tools) if isinstance(found, Equipped) else Equipment()
-    return replace(equipment, image=equipment.image or task.task.public.environment.image)
+    place = task.task.public.environment
+    equipment = replace(equipment, image=equipment.image or place.image)
+    return kit.with_desktop(equipment, place) if task.task.needs.desktop else equipment

@@ -12,6 +12,7 @@ from bus.settings import Limits, SandboxInfo
 from bus.task import Network
 
 HOME = "/home/agent"
+PATH_FIRST = "FIXLOOP_PATH_FIRST"  # in a spec's `env`: a folder to put before whatever PATH the image has
 
 Dialer = Callable[[], Awaitable[ByteStream]]
 Progress = Callable[[str], None]

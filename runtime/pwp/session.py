@@ -45,6 +45,7 @@ class Session:
         def report(verdicts: Sequence[Verdict]) -> None:
             found.extend(verdicts)
 
+        await self.machine.finish()
         async with scratch() as folder:
             try:
                 await anyio.to_thread.run_sync(submit, self.task.task, self.machine.workspace, folder / "app")

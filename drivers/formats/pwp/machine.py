@@ -4,6 +4,7 @@ inside/face.py has the blocking methods that users call. Each of them asks for o
 """
 
 import posixpath
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from bus.errors import HarnessError, InputError, SandboxError, ungrouped
 from bus.task import Environment
+from drivers.desktop import kit
+from drivers.desktop.screen import HEIGHT, WIDTH, Screen
 from drivers.formats.protocol import Equipment, Tools
 from drivers.formats.pwp.scoring import fresh_sandbox, scratch
 from drivers.sandbox.protocol import Mount, Sandbox
@@ -34,6 +37,8 @@ BOOT_SECONDS = 900
 MAX_FILE_BYTES = 2**30
 TIMED_OUT = 124
 
+_USES_SCREEN = re.compile(r"\s*(?:(?:export )?DISPLAY=\S+\s+(?:&&\s+)?)?xdotool\s")
+
 
 class Machine:
     def __init__(
@@ -51,6 +56,8 @@ class Machine:
             workspace,
             equipment,
         )
+        self.screen: Screen | None = None  # while there is a sandbox that can have a desktop
+        self._has_desktop = kit.is_installed()
         self._stack, self._tasks, self._turn = stack, tasks, anyio.Lock()
         self._sandbox: Sandbox | None = None
         self._halt, self._halted = anyio.Event(), anyio.Event()
@@ -73,6 +80,8 @@ class Machine:
     async def run(
         self, command: str, workdir: str | None = None, timeout: float | None = 30
     ) -> tuple[str, int]:
+        if _USES_SCREEN.match(command):
+            await self.start_desktop()  # xdotool would, but within the command's time
         cwd = posixpath.join(self.environment.cwd, workdir or "")
         done = await (await self.sandbox()).run(command, cwd=cwd, timeout=timeout)
         if done.timed_out:
@@ -87,14 +96,27 @@ class Machine:
             raise InputError(f"{argv[-1]} is larger than {MAX_FILE_BYTES // 2**20:,} MB, and is not copied.")
         return done.output, done.exit_code
 
-    async def observe(self) -> dict[str, Any]:
-        """What `step` sees: a PNG of the screen, and the clipboard's text."""
-        return {"screenshot": None, "clipboard": ""}
+    async def start_desktop(self) -> None:
+        await (await self._screen()).start()
 
-    async def screenshot(self) -> bytes:
-        raise HarnessError("fixloop has no desktop, so there is nothing to render. Use `step` for commands.")
+    async def observe(self) -> dict[str, Any] | None:
+        """What `step` sees once the screen is at rest. None if the desktop has yet to be started."""
+        if not self._has_desktop:
+            return {"screenshot": None, "clipboard": ""}
+        if self.screen and (frame := await self.screen.peek("rest")):
+            return {"screenshot": _picture(frame), "clipboard": await self.screen.clipboard()}
+        return None
+
+    async def screenshot(self) -> dict[str, Any]:
+        return _picture(await (await self._screen()).frame())
+
+    async def finish(self) -> None:
+        """Wait for what the IDE has yet to write. An editor that was not saved stays so."""
+        if self.screen:
+            await self.screen.peek("finish")
 
     async def add_checkpoint(self, name: str | None) -> None:
+        await self.finish()
         self._store = self._store or await self._stack.enter_async_context(scratch())
         place = self._checkpoints.get(name) or self._store / str(len(self._checkpoints))
         await anyio.to_thread.run_sync(_copy, self.workspace, place)
@@ -105,21 +127,33 @@ class Machine:
             known = [each for each in self._checkpoints if each is not None]
             way_out = suggest(str(name), known) if known else "Make one with add_checkpoint."
             raise InputError(f"There is no checkpoint named {name or 'start'!r}. {way_out}")
-        await self.stop()
+        await self._end()
         await anyio.to_thread.run_sync(_copy, self._checkpoints[name], self.workspace)
 
     async def reset(self) -> None:
         await self.restore_checkpoint(None)
 
     async def stop(self) -> None:
+        await self.finish()
+        await self._end()
+
+    async def _screen(self) -> Screen:
+        if not self._has_desktop:
+            raise HarnessError(kit.NOT_SET_UP)
+        await self.sandbox()
+        assert self.screen
+        return self.screen
+
+    async def _end(self) -> None:
         async with self._turn:
             if self._sandbox is not None:
-                self._sandbox = None
+                self._sandbox = self.screen = None
                 self._halt.set()
                 await self._halted.wait()
 
     async def _hold(self, task_status: TaskStatus[Sandbox]) -> None:
-        place, equipment = self.environment, self.equipment
+        place = self.environment
+        equipment = kit.with_desktop(self.equipment, place) if self._has_desktop else self.equipment
         mounts = [Mount(self.workspace, place.workdir, writable=True), *equipment.mounts]
         env = (
             {"HOME": place.workdir, **equipment.env} if place.workdir.startswith("/home/") else equipment.env
@@ -134,6 +168,7 @@ class Machine:
                     booted = await sandbox.run(equipment.boot, cwd=place.cwd, timeout=BOOT_SECONDS)
                     if booted.exit_code:
                         raise SandboxError(f"The task's environment did not start: {booted.text[-1000:]}")
+                self.screen = Screen(sandbox) if self._has_desktop else None
                 task_status.started(sandbox)
                 await self._halt.wait()
         finally:
@@ -149,6 +184,10 @@ async def open_machine(
             machine = Machine(tools, environment, workspace, equipment, stack, tasks)
             yield machine
             await machine.stop()
+
+
+def _picture(frame: bytes) -> dict[str, Any]:
+    return {"size": (WIDTH, HEIGHT), "pixels": frame}
 
 
 def _copy(source: Path, destination: Path) -> None:

@@ -324,6 +324,9 @@ def listen(port: int) -> None:
 def set_up(request: bytes) -> None:
     settings.update(marshal.loads(request))
     settings["env"] = {**os.environb, **settings["env"]}
+    first = settings["env"].pop(b"FIXLOOP_PATH_FIRST", None)
+    if first:
+        settings["env"][b"PATH"] = first + b":" + settings["env"][b"PATH"]
     settings["owners"] = [(path, os.stat(path)) for path in settings["give_back"]]
     settings["started"] = time.time()
     for path, content in settings.pop("files").items():

@@ -9,7 +9,7 @@ import posixpath
 import shlex
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -56,14 +56,16 @@ class Face(ABC):
         return output, code
 
     def step(self, command: str, root: bool = False) -> dict[str, Any]:
-        """Run a command, and look at the screen."""
+        """Run a command, and look at the screen once it is at rest."""
         output, code = self.run_command(command, root)
-        seen = self._ask("observe")
-        screenshot = seen["screenshot"] and _image(seen["screenshot"])
-        return {"output": output, "exit_code": code, "observation": {**seen, "screenshot": screenshot}}
+        if (seen := self._ask("observe")) is None:
+            seen = _Unseen(self.render)
+        elif seen["screenshot"]:
+            seen["screenshot"] = _image(seen["screenshot"])
+        return {"output": output, "exit_code": code, "observation": seen}
 
     def render(self) -> "Image":
-        """PwP's picture of the desktop. fixloop has none, so this raises."""
+        """The screen as it is now. The desktop is started if need be."""
         return _image(self._ask("screenshot"))
 
     def file_read(self, file_name: StrPath) -> str | None:
@@ -142,6 +144,41 @@ class Face(ABC):
             raise OSError(f"{path} cannot be written in the environment: {said.decode(errors='replace')}")
 
 
+class _Unseen(dict[str, Any]):
+    """The observation of a step before which nothing needed the desktop. Reading its screenshot starts it."""
+
+    def __init__(self, render: Callable[[], "Image"]) -> None:
+        super().__init__(screenshot=..., clipboard="")
+        self._render = render
+
+    def __getitem__(self, key: str) -> Any:
+        if super().__getitem__(key) is ...:
+            self[key] = self._render()
+        return super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return super().__iter__()  # with this overridden, `dict()` and `**` read through __getitem__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("Ellipsis", "<taken when first read>")
+
+    def get(self, key: str, default: Any = None, /) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def pop(self, key: str, *default: Any) -> Any:
+        self.get(key)
+        return super().pop(key, *default)
+
+    def items(self) -> Any:
+        return dict(self).items()
+
+    def values(self) -> Any:
+        return dict(self).values()
+
+
 class Container:
     """The two calls of Docker's SDK that existing setup.py and eval.py files make."""
 
@@ -174,7 +211,7 @@ def _writable(member: "tarfile.TarInfo") -> "tarfile.TarInfo":
     return member
 
 
-def _image(png: bytes) -> "Image":
+def _image(picture: dict[str, Any]) -> "Image":
     import PIL.Image
 
-    return PIL.Image.open(io.BytesIO(png))
+    return PIL.Image.frombytes("RGB", tuple(picture["size"]), picture["pixels"], "raw", "BGRX")

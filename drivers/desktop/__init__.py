@@ -1,0 +1,1 @@
+"""A desktop with an IDE, inside any sandbox."""
