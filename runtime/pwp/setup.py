@@ -19,6 +19,7 @@ from drivers.formats.pwp import catalog, rows
 from drivers.formats.pwp.benchmark import Benchmark, plain
 from drivers.formats.pwp.calls import end_group
 from drivers.places import cache_dir
+from drivers.setup import desktop
 from drivers.setup.fetch import unpack
 from drivers.setup.protocol import SetupRequest, setups
 from drivers.userfiles import find, read_text, suggest
@@ -46,6 +47,8 @@ async def set_up(name: str, request: SetupRequest) -> str:
         return await setup.run(request)
     if benchmark := catalog.lookup(name):
         await benchmark.install(request.progress)
+        if benchmark.desktop:
+            await desktop.install(SetupRequest(request.progress, request.fetcher))
         return await _get_data(benchmark, request)
     if Path(name).expanduser().is_dir():
         return await _first_time(Path(name).expanduser(), request)

@@ -142,6 +142,7 @@ class Benchmark(ABC, Generic[Row]):
     keys: Sequence[str]  # a row with all of these is ours; of several benchmarks, the one with most wins
     named_only = False  # its rows look like another's, so only its name, or its folder's, chooses it
     options: Mapping[str, str] = {}  # for `-T name=value`: name → what it means
+    desktop = False  # its tasks need the desktop, so setting it up installs that
     home: str | None = None  # where the public data is described
 
     def recognises(self, raw: Mapping[str, Any]) -> bool:
