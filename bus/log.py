@@ -13,11 +13,14 @@ import msgspec
 
 from bus.authoring import AuthoringEvent
 from bus.disk import room_for
-from bus.errors import DamagedLog, InputError, RunBusy
+from bus.errors import DamagedLog, HarnessError, InputError, RunBusy
 from bus.events import FORMAT, AnyEvent, Event
 from bus.job import JobEvent
 
 E = TypeVar("E", bound=Event)
+
+MAX_LINE = 256 * 2**20
+_YEAR_3000 = 32_503_680_000
 
 _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(AnyEvent | JobEvent | AuthoringEvent)
@@ -65,7 +68,9 @@ class LogReader:
     def read(self) -> Iterator[Event]:
         with self.path.open("rb") as file:
             file.seek(self.offset)
-            while line := file.readline():
+            while line := file.readline(MAX_LINE):
+                if len(line) == MAX_LINE and not line.endswith(b"\n"):
+                    raise self._damaged(f"it is longer than {MAX_LINE // 2**20} MB")
                 text = line.removeprefix(codecs.BOM_UTF8).strip()
                 try:
                     event = self._decode(text) if text else None
@@ -73,7 +78,9 @@ class LogReader:
                     raise self._damaged(str(error)) from error
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                     # Only the last line can be half written. Without its newline, a writer may be at it.
-                    if line.endswith(b"\n") and file.read().strip():
+                    if line.endswith(b"\n") and any(
+                        rest.strip() for rest in iter(lambda: file.read(2**16), b"")
+                    ):
                         raise self._damaged(str(error)) from error
                     return
                 self.offset += len(line)
@@ -90,6 +97,8 @@ class LogReader:
         event = _decoder.decode(text)
         if event.seq != self.seq + 1:
             raise self._damaged(f"event {self.seq + 1} should come next, not {event.seq}")
+        if not 0 <= event.time < _YEAR_3000:
+            raise self._damaged(f"{event.time} is not a time")
         return event
 
     def _damaged(self, why: str) -> DamagedLog:
@@ -136,7 +145,12 @@ class LogWriter:
         """Append an event as another process stamped it."""
         if event.seq != self._seq + 1:
             raise DamagedLog(f"{self.path} ends at event {self._seq}, so event {event.seq} cannot follow.")
-        self._write(to_json(event) + b"\n")
+        if len(line := to_json(event) + b"\n") > MAX_LINE:  # no reader would take it
+            raise HarnessError(
+                f"A {type(event).__name__} event is larger than {MAX_LINE // 2**20} MB, "
+                f"and cannot be stored in {self.path}. Find what made it so large."
+            )
+        self._write(line)
         self._seq += 1
 
     def _write(self, line: bytes) -> None:

@@ -108,6 +108,13 @@ class RunState:
                 f"{log}: event {event.seq} refers to a call or iteration that is not in the log. "
                 "Restore the file from a copy."
             ) from error
+        if isinstance(event, ev.Scorecard):
+            judged = self.iterations[event.iteration].verdicts
+            if missing := next((each for each in self.task.requirements if each.id not in judged), None):
+                raise DamagedLog(
+                    f"{log}: event {event.seq} is a scorecard, and {missing.id!r} has no verdict before it. "
+                    "Restore the file from a copy."
+                )
 
     def apply(self, event: ev.Event) -> None:
         self.updated = event.time

@@ -1,5 +1,6 @@
 """What a user asks for. Flags, a job file and the Python API all fill in this one value."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, get_origin, get_type_hints
 
@@ -58,10 +59,12 @@ class JobSpec(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @classmethod
     def of(cls, fields: dict[str, Any], where: object = "The job") -> "JobSpec":
         """Check loosely typed fields. One value may stand for a list of one, and a path for a string."""
-        lists = {name for name, kind in get_type_hints(cls).items() if get_origin(kind) is list}
+        lists = {
+            userfiles.plain(name) for name, kind in get_type_hints(cls).items() if get_origin(kind) is list
+        }
         plain = msgspec.to_builtins(fields, enc_hook=str)
         for name, value in plain.items():
-            if isinstance(value, str) and name.lower().replace("-", "_") in lists:
+            if isinstance(value, str) and userfiles.plain(name) in lists:
                 plain[name] = [value]
         return userfiles.convert(plain, cls, where)
 
@@ -70,15 +73,18 @@ class JobSpec(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """From a TOML file, whose paths are relative to itself."""
         spec = cls.of(userfiles.read_toml(path, dict[str, Any]), path)
 
+        def place(name: str) -> str:
+            return str(path.parent / os.path.expanduser(name))
+
         def beside(names: list[str]) -> list[str]:
-            return [str(path.parent / name) if (path.parent / name).exists() else name for name in names]
+            return [place(name) if os.path.exists(place(name)) else name for name in names]
 
         return msgspec.structs.replace(
             spec,
             tasks=beside(spec.tasks),
             datasets=beside(spec.datasets),
             systems=[beside([name])[0] if name.lower().endswith(".toml") else name for name in spec.systems],
-            out=str(path.parent / Path(spec.out).expanduser()),
+            out=place(spec.out),
         )
 
     def changed(self, fields: dict[str, Any]) -> "JobSpec":

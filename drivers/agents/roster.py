@@ -37,13 +37,14 @@ class _Roster(Value, frozen=True, forbid_unknown_fields=True):
 def roster_files() -> dict[str, Path]:
     folders = (Path(__file__).with_name("rosters"), config_dir() / "systems")
     found = (path for folder in folders if folder.is_dir() for path in sorted(folder.iterdir()))
-    return {path.stem.lower(): path for path in found if path.suffix.lower() == ".toml"}
+    shown = (path for path in found if not path.name.startswith("."))  # macOS leaves ._ files beside them
+    return {userfiles.folded(path.stem): path for path in shown if path.suffix.lower() == ".toml"}
 
 
 def resolve_system(name: str) -> SystemSpec:
     """By its name, or by the path of its roster."""
     known = roster_files()
-    path = Path(name) if name.lower().endswith(".toml") else known.get(name.lower())
+    path = Path(name) if name.lower().endswith(".toml") else known.get(userfiles.folded(name))
     if path is None:
         raise InputError(f"There is no system {name!r}. {userfiles.suggest(name, known)}")
     roster = userfiles.read_toml(path, _Roster)
@@ -54,7 +55,7 @@ def resolve_system(name: str) -> SystemSpec:
     settings = userfiles.convert(roster.settings, _driver(driver)[1], f"{path}, table settings")
     if hasattr(settings, "anchored"):  # it holds paths, which are relative to the roster
         settings = settings.anchored(path.absolute().parent)
-    return SystemSpec(path.stem.lower(), driver, msgspec.to_builtins(settings), roster.description)
+    return SystemSpec(userfiles.folded(path.stem), driver, msgspec.to_builtins(settings), roster.description)
 
 
 def make_agent(system: SystemSpec) -> "Agent":

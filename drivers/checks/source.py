@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bus.errors import InputError
-from drivers.userfiles import read_text, suggest
+from drivers.userfiles import read_python, suggest
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,7 @@ class CheckFile:
     @classmethod
     def read(cls, path: Path, requirements: Sequence[str]) -> "CheckFile":
         """Require exactly one check for each requirement."""
-        source = read_text(path)
-        try:
-            tree = ast.parse(source, path.name)
-            compile(tree, path.name, "exec", dont_inherit=True)  # finds what parsing alone lets through
-        except SyntaxError as error:
-            raise InputError(
-                f"{path}, line {error.lineno} is not valid Python: {error.msg}. Correct it."
-            ) from error
-        except (RecursionError, MemoryError):
-            raise InputError(f"{path} is nested too deeply. Flatten it.") from None
+        source, tree = read_python(path)
         lines: dict[str, int] = {}
         for requirement, line in _checks(tree, path):
             where = f"{path}, line {line}"

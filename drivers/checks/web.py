@@ -5,7 +5,6 @@ Requests come from code that a model may have written, so each is checked agains
 
 import hashlib
 import inspect
-import io
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import anyio
 import msgspec
 
+from drivers import images
 from drivers.checks.references import References
 from drivers.web.faults import Misuse, NotYet
 from drivers.web.proxy import ORIGIN
@@ -326,9 +326,7 @@ class WebSurface:
 
 
 def _pixels(picture: bytes, points: list[tuple[float, float]]) -> object:
-    from PIL import Image
-
-    image = Image.open(io.BytesIO(picture)).convert("RGB")
+    image = images.rgb(picture)
     for x, y in points:
         if not (0 <= x < image.width and 0 <= y < image.height):
             raise NotYet(f"({x:g}, {y:g}) is outside the window")

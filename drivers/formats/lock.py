@@ -7,6 +7,8 @@ import hashlib
 import json
 import os
 import shlex
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from drivers import userfiles
 NAME = "checks.lock.json"
 FORMAT_NUMBER = 1
 MAX_NAMED = 5
+BLOCK = 2**20
 
 
 class _Header(Value, frozen=True):
@@ -36,12 +39,20 @@ def lock_path(folder: Path) -> Path:
 
 def hash_file(path: Path) -> str:
     """The same whatever line endings git gave the file."""
+    digest, held = hashlib.sha256(), b""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            is_text = b"\0" not in file.read(8000)  # as git decides it
+            file.seek(0)
+            while block := file.read(BLOCK):
+                if is_text:  # a block may end between the two characters
+                    block, held = held + block, b"\r" * block.endswith(b"\r")
+                    block = block.removesuffix(held).replace(b"\r\n", b"\n")
+                digest.update(block)
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
-    is_text = b"\0" not in data[:8000]  # as git decides it
-    return hashlib.sha256(data.replace(b"\r\n", b"\n") if is_text else data).hexdigest()
+        raise userfiles.unreadable(path, error) from error
+    digest.update(held)
+    return digest.hexdigest()
 
 
 def write_lock(folder: Path, hashes: Mapping[str, str], gate: Mapping[str, object] | None = None) -> Path:
@@ -68,6 +79,7 @@ def verify_lock(
     locked = _read(path, mend).files
     if hashes is None:
         hashes = {name: hash_file(file) for name, file in files.items()}
+    locked, hashes = _composed(locked), _composed(hashes)
     changes = [
         f"{files.get(name, folder / name)} was "
         + ("added" if name not in locked else "removed" if name not in hashes else "changed")
@@ -81,6 +93,15 @@ def verify_lock(
     raise InputError(
         f"{path} does not match: {'; '.join(changes)}. Undo that, or gate and lock it again with `{mend}`."
     )
+
+
+def _composed(hashes: Mapping[str, str]) -> dict[str, str]:
+    """A copy that passes through macOS or a zip file may spell the accents in its names another way."""
+    names = Counter(unicodedata.normalize("NFC", name) for name in hashes)
+    return {
+        same if names[same := unicodedata.normalize("NFC", name)] == 1 else name: digest
+        for name, digest in hashes.items()
+    }
 
 
 def _read(path: Path, mend: str) -> Lock:

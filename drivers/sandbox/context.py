@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from bus.errors import InputError
+from drivers.userfiles import read_text
 
 ALWAYS = ("Dockerfile", ".dockerignore")
 WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -55,7 +56,7 @@ def _contents(folder: Path) -> list[str]:
 
 def _rules(file: Path) -> list[tuple[re.Pattern[str], bool]]:
     """Docker leaves .dockerignore to its client. The last pattern that matches a path or a parent decides."""
-    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines() if file.is_file() else []
+    lines = read_text(file).splitlines() if file.is_file() else []
     rules = []
     for line in map(str.strip, lines):
         if line and not line.startswith("#"):

@@ -14,7 +14,9 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
@@ -23,12 +25,18 @@ import anyio
 
 from bus.disk import room_for
 from bus.errors import HarnessError, InputError
+from bus.nesting import MAX_DEPTH
 from drivers.places import cache_dir
 from drivers.sandbox.protocol import Progress
 
 SILENT_SECONDS = 120
 HUB_ROWS = "https://datasets-server.huggingface.co/rows"
 HUB_PAGE = 100
+MAX_BYTES, MAX_ENTRIES = 64 * 2**30, 1_000_000  # of a download, and of what an archive holds
+MAX_RATIO, ALWAYS_ALLOWED = 200, 2**30  # an archive may grow so many times, or else to this size
+BY_HAND = "If you trust it, unpack it yourself and give the folder with --from."
+
+_UTF8_NAME, _WINDOWS = 0x800, 0
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,7 @@ class Fetcher:
                 page = json.loads(await anyio.Path(cached).read_bytes())
                 total, found = page["num_rows_total"], [each["row"] for each in page["rows"]]
                 whole = found and not any(each.get("truncated_cells") for each in page["rows"])
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
                 whole = False
             if not whole:
                 cached.unlink()
@@ -101,6 +109,11 @@ class Fetcher:
             ):
                 whole = f" of {answer.content_length / 1e6:,.1f}" if answer.content_length else ""
                 async for chunk in answer.content.iter_chunked(2**20):
+                    if max(size + len(chunk), answer.content_length or 0) > MAX_BYTES:
+                        raise HarnessError(
+                            f"{url} is larger than the limit of {MAX_BYTES // 2**30} GB. "
+                            "Give a local copy with --from."
+                        )
                     digest.update(chunk)
                     size += await file.write(chunk)
                     if time.monotonic() - told > 2:
@@ -133,6 +146,8 @@ def unpack(archive: Path, destination: Path, *, strip: int = 0, only: str = "") 
                 parts = PurePosixPath(name).parts
                 if name.startswith("/") or ".." in parts:
                     raise InputError(f"{archive} holds {name!r}, which leads out of it. Get a sound copy.")
+                if len(parts) > MAX_DEPTH:
+                    raise InputError(f"{archive} has folders over {MAX_DEPTH} deep. Get a sound copy.")
                 inner = parts[strip + len(wanted) :]
                 if inner and parts[strip : strip + len(wanted)] == wanted and "__MACOSX" not in parts:
                     path = destination.joinpath(*inner)
@@ -140,19 +155,56 @@ def unpack(archive: Path, destination: Path, *, strip: int = 0, only: str = "") 
                     with path.open("wb") as file:
                         shutil.copyfileobj(source, file)
                     path.chmod(0o755 if mode & 0o100 else 0o644)
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except RuntimeError as error:  # zipfile's word for a password, or a method such as Windows' Deflate64
+        raise InputError(
+            f"{archive} has a password, or a kind of compression that Python cannot read. {BY_HAND}"
+        ) from error
+    except (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        zlib.error,
+        LZMAError,
+        EOFError,
+        ValueError,
+        OSError,
+    ) as error:
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(
+                f"{archive} cannot be unpacked: {str(error.filename)[:300]}: {error.strerror}. {BY_HAND}"
+            ) from error
         raise InputError(f"{archive} is not a whole zip or tar file. Get it again, with --force.") from error
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Neither library reads more of a member than its stated size, so the limits can go by that."""
+    room = min(max(MAX_RATIO * archive.stat().st_size, ALWAYS_ALLOWED), MAX_BYTES)
+
+    def require_room(size: int, entries: int) -> None:
+        if size > room or entries > MAX_ENTRIES:
+            what = f"{room / 2**30:,.0f} GB" if size > room else f"{MAX_ENTRIES:,} files"
+            raise InputError(f"{archive} unpacks to more than its limit of {what}. {BY_HAND}")
+
     if not tarfile.is_tarfile(archive):
         with zipfile.ZipFile(archive) as zipped:
+            require_room(sum(entry.file_size for entry in zipped.infolist()), len(zipped.infolist()))
             for entry in zipped.infolist():
-                if not entry.is_dir() and not stat.S_ISLNK(mode := entry.external_attr >> 16):
+                name, mode = _name(entry), entry.external_attr >> 16
+                if not name.endswith("/") and not stat.S_ISLNK(mode):
                     with zipped.open(entry) as source:
-                        yield entry.filename, mode, source
+                        yield name, mode, source
         return
     with tarfile.open(archive) as tar:
-        for member in tar:
+        size = 0
+        for entries, member in enumerate(tar, 1):
+            require_room(size := size + max(member.size, 0), entries)
             if member.isfile() and (content := tar.extractfile(member)):
                 yield member.name, member.mode, content
+
+
+def _name(entry: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_NAME:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/") if entry.create_system == _WINDOWS else name

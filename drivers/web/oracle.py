@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
+from drivers import images
 from drivers.checks.sdk.values import RGB_TO_XYZ, Colour
 from drivers.web.faults import Misuse, NotYet
 from drivers.web.regions import Mask, Patch, Pixels, evenness, patches
@@ -54,7 +55,7 @@ class _Picture:
     def __init__(self, pixels: Pixels) -> None:
         self.pixels = pixels
         self.even = evenness(pixels)
-        self.patches = patches(pixels, self.even)[: 5 * MAX_REGIONS]
+        self.patches = patches(pixels, self.even, 5 * MAX_REGIONS)
         self.regions = [patch for patch in self.patches if patch.is_region][:MAX_REGIONS]
 
     @cached_property
@@ -107,11 +108,13 @@ def compare(
     """Compare two PNGs. Boxes to `ignore` are painted over in both."""
     try:
         wanted = _decode(reference, ignore)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise Misuse(f"the reference is not a picture: {error}") from error
+    except images.BadPicture as error:
+        raise Misuse(
+            f"the reference is not a picture to compare with: it {str(error).rstrip('.')}"
+        ) from error
     try:
         seen = _decode(candidate, ignore)
-    except Image.DecompressionBombError as error:
+    except images.HugePicture as error:
         raise NotYet("it is too large for a screenshot") from error
     differences = []
     height, width = np.minimum(wanted.shape[:2], seen.shape[:2]).tolist()
@@ -131,7 +134,7 @@ def _largest_channel(pixels: Pixels) -> Pixels:
 
 
 def _decode(png: bytes, ignore: Sequence[Sequence[float]]) -> Pixels:
-    image = Image.open(io.BytesIO(png)).convert("RGB")
+    image = images.rgb(png, images.MAX_COMPARED_PIXELS)
     for x, y, width, height in ignore:
         image.paste((128, 128, 128), (round(x), round(y), round(x + width), round(y + height)))
     return np.asarray(image)

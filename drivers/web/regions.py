@@ -13,6 +13,8 @@ EVEN = 4  # the most that a channel varies over 3×3 pixels of one patch; a grad
 SMALLEST = 64  # pixels in a patch
 BLOCK = 20  # no stroke of a letter holds a square of this side
 LONG = 120  # nor is one this long
+# A slanted stripe fills little of a large mask. Once such masks have this many pixels, the rest are texture.
+MAX_MASKED, SPARSE = 2**28, 16
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def evenness(image: Pixels) -> Mask:
     return even
 
 
-def patches(image: Pixels, even: Mask) -> list[Patch]:
+def patches(image: Pixels, even: Mask, most: int | None = None) -> list[Patch]:
     """The connected parts of `even`, largest first. They are joined run by run, not pixel by pixel."""
     width = even.shape[1]
     changes = np.flatnonzero(np.diff(even.ravel(), prepend=False))  # no run crosses the uneven border
@@ -75,17 +77,23 @@ def patches(image: Pixels, even: Mask) -> list[Patch]:
     areas = np.bincount(labels, ends - starts)
     order = np.argsort(labels, kind="stable")
     bounds = np.searchsorted(labels[order], np.arange(len(areas) + 1))
-    found = []
+    found: list[Patch] = []
+    room = MAX_MASKED
     for label in sorted(np.flatnonzero(areas >= SMALLEST), key=lambda one: -areas[one]):
         runs = order[bounds[label] : bounds[label + 1]]
         rows, lefts = np.divmod(starts[runs], width)
         rights = lefts + ends[runs] - starts[runs]
         x, y = int(lefts.min()), int(rows[0])
-        edges = np.zeros((rows[-1] - y + 1, rights.max() - x + 1), bool)
+        down, across = int(rows[-1]) - y + 1, int(rights.max()) - x + 1
+        if down * across > SPARSE * areas[label] and (room := room - down * across) < 0:
+            continue
+        edges = np.zeros((down, across), bool)
         edges[rows - y, lefts - x] = edges[rows - y, rights - x] = True
         mask = np.logical_xor.accumulate(edges, 1)[:, :-1]
         red, green, blue = np.median(image[rows, (lefts + rights) // 2], axis=0)
         found.append(Patch(x, y, mask, (int(red), int(green), int(blue))))
+        if len(found) == most:
+            break
     return found
 
 

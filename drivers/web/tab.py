@@ -13,6 +13,7 @@ import anyio
 from playwright import async_api as pw
 
 from bus.errors import BrowserError
+from drivers.images import MAX_PIXELS
 from drivers.sandbox.protocol import Dialer
 from drivers.web.browser import LAUNCH_SECONDS, Browser, answers
 from drivers.web.faults import AppDown, AppFault, Crashed, Hung, Misuse, NotYet
@@ -267,6 +268,12 @@ class Tab:
             area = {"x": clip[0], "y": clip[1], "width": clip[2], "height": clip[3]}
         async with self.guarded():
             try:
+                if full_page and not clip:  # or the browser would try to draw it, however large
+                    size = (await self._session.send("Page.getLayoutMetrics"))["cssContentSize"]
+                    if size["width"] * size["height"] > MAX_PIXELS:
+                        raise NotYet(
+                            f"the page, at {size['width']}×{size['height']} px, is too large to draw"
+                        )
                 return await self.page.screenshot(
                     clip=area, full_page=full_page, animations="disabled", timeout=0
                 )

@@ -1,15 +1,14 @@
 """Holds a design spec against screenshots of the original. It blocks."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from bus.authoring import Scene
 from bus.blobs import Blobs
+from drivers import images
 from drivers.checks.sdk import Colour
 from drivers.web.oracle import distance
 from drivers.web.regions import Pixels, evenness
@@ -30,8 +29,7 @@ def colours_in(design: str) -> list[str]:
 def unseen(design: str, scenes: Sequence[Scene], blobs: Blobs) -> list[str]:
     """What the spec says that no screenshot bears out."""
     pictures = [
-        np.asarray(Image.open(io.BytesIO(blobs.get(blob))).convert("RGB"))
-        for blob in dict.fromkeys(scene.picture for scene in scenes)
+        np.asarray(images.rgb(blobs.get(blob))) for blob in dict.fromkeys(scene.picture for scene in scenes)
     ]
     inks = np.array([Colour.of(ink) for scene in scenes for ink in scene.inks], np.uint8).reshape(-1, 3)
     palette = np.concatenate([inks, *map(_solid_colours, pictures)])

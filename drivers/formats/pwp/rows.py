@@ -24,7 +24,7 @@ from drivers.formats.pwp.catalog import (
     refuse_absent,
     script,
 )
-from drivers.userfiles import convert, find, read_rows
+from drivers.userfiles import convert, find, half_a_pair, read_rows
 
 FORMAT_NAME = "pwp"
 ROW_FILE = "row.json"
@@ -91,9 +91,7 @@ def _load_file(file: Path, benchmark: Benchmark[Any] | None, *, several: bool) -
                 about = benchmark.describe(convert(part, benchmark.row_type, origin), origin)
                 task = _task(benchmark, suite, about, part, origin, shelf)
             except UnicodeEncodeError:
-                raise InputError(
-                    f"{origin} holds half of a surrogate pair. Correct its \\u escape."
-                ) from None
+                raise half_a_pair(origin) from None
             except OSError as error:
                 raise InputError(f"{origin}: {error.filename} cannot be read: {error.strerror}.") from error
             if about.name in lines:

@@ -15,6 +15,7 @@ from bus.task import Task
 from drivers.formats.protocol import Tools
 from drivers.formats.pwp.benchmark import WORK, WORK_FOLDER
 from drivers.sandbox.protocol import Mount, Sandbox, SandboxSpec
+from drivers.userfiles import encoding_of
 from drivers.workspace.tree import remove
 
 MAX_ANSWER_BYTES = 4 * 2**20
@@ -50,7 +51,8 @@ def read_answer(app: Path, name: str, limit: int = MAX_ANSWER_BYTES) -> str | No
     path = app / name
     if not path.is_file() or path.stat().st_size > limit:
         return None
-    return path.read_bytes().decode("utf-8-sig", errors="replace")
+    data = path.read_bytes()
+    return data.decode(encoding_of(data), errors="replace")
 
 
 def deliver(workspace: Path, name: str, content: str) -> None:

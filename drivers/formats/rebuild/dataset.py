@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import struct
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -13,7 +14,7 @@ from msgspec import Meta
 from bus.errors import InputError
 from bus.task import Environment, Needs, PublicTask, Requirement, Task
 from bus.value import Value
-from drivers import templates, userfiles
+from drivers import images, templates, userfiles
 from drivers.checks.references import References
 from drivers.checks.source import CheckFile
 from drivers.formats import lock
@@ -162,9 +163,7 @@ class Dataset:
                 raise InputError(
                     f"{path} is missing, and a check compares with it. Record it, or restore it."
                 )
-            picture = _read_bytes(path)
-            if not picture.startswith(_PNG_START) or _PNG_END not in picture:
-                raise InputError(f"{path} is not a whole PNG. Record it again, or fetch it from Git LFS.")
+            _require_png(path)
 
     def hashes(self) -> dict[str, str]:
         """Of every file that decides a score. Line endings and the encoding of our texts do not count."""
@@ -234,11 +233,23 @@ def files_in(folder: Path, prefix: str = "") -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
-def _read_bytes(path: Path) -> bytes:
+def _require_png(path: Path) -> None:
+    """From its two ends alone, since Pillow takes long to import."""
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            head = file.read(24)
+            file.seek(max((size := path.stat().st_size) - 4096, 0))
+            is_whole = head.startswith(_PNG_START) and _PNG_END in file.read() and size > len(head)
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
+        raise userfiles.unreadable(path, error) from error
+    if not is_whole:
+        raise InputError(f"{path} is not a whole PNG. Record it again, or fetch it from Git LFS.")
+    try:
+        width, height = struct.unpack(">16xII", head)
+        images.require_bytes(size)
+        images.require_size(width, height, images.MAX_COMPARED_PIXELS)
+    except images.HugePicture as error:
+        raise InputError(f"{path} {error}") from error
 
 
 def _optional_text(path: Path) -> str | None:
@@ -251,7 +262,7 @@ def _read_manifest(path: Path) -> Manifest:
         raise InputError(
             f"{path} has format {number}, and this fixloop reads up to {FORMAT_NUMBER}. Upgrade fixloop."
         )
-    if header.surface.lower() not in (surfaces := get_args(SurfaceName)):
+    if userfiles.plain(header.surface) not in (surfaces := get_args(SurfaceName)):
         raise InputError(
             f"{path}, field surface: fixloop cannot check an app on the surface {header.surface!r}. "
             f"Use one of: {', '.join(surfaces)}."
@@ -262,6 +273,8 @@ def _read_manifest(path: Path) -> Manifest:
             raise InputError(
                 f"{path}, field placed: {str(place)!r} is not allowed. Give a path like vendor/."
             )
+    for field in ("original", "golden", "prompt", "resources"):
+        _require_path(getattr(manifest, field) or "", f"{path}, field {field}")
     _require_name(manifest.name, f"{path}, field name")
     return manifest
 
@@ -278,6 +291,13 @@ def read_requirements(path: Path) -> tuple[Requirement, ...]:
     if all(entry.held_out for entry in entries):
         raise InputError(f"{path} has no requirement that is not held out. Add a [[requirement]].")
     return tuple(Requirement(entry.id, " ".join(entry.text.split()), entry.held_out) for entry in entries)
+
+
+def _require_path(written: str, where: str) -> None:
+    if "\\" in written or re.search(r"[\0-\x1f]", written):
+        raise InputError(f"{where}: {written[:100]!r} is not a path. Write it with /, as in ../app.")
+    if len(written.encode()) > 1024 or any(len(part.encode()) > 255 for part in written.split("/")):
+        raise InputError(f"{where} is too long for a path. Name the file or folder that holds it.")
 
 
 def _require_name(name: str, where: str) -> None:

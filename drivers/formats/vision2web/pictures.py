@@ -4,10 +4,9 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bus.errors import InputError
+from drivers import images
 
 if TYPE_CHECKING:
     from PIL import Image, ImageFont
@@ -20,28 +19,13 @@ MAX_SIDE, MAX_BYTES = 7900, 3_500_000
 Mark = tuple[int, Sequence[float]]  # a number, and the box of its control
 
 
-def measure(path: Path) -> tuple[int, int]:
-    from PIL import Image
-
-    try:
-        with Image.open(path) as picture:
-            size = picture.size
-            picture.draft("L", (1, 1))  # a JPEG is read to its end, but hardly decoded
-            picture.load()
-            return size
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(
-            f"{path} is not a whole picture of a sane size. Get it again; Git LFS may have left a pointer."
-        ) from error
-
-
 def tile_count(width: int, height: int, most: int = MAX_TILES) -> int:
     return min(most, math.ceil(height * min(1, WIDTH / width) / TILE_HEIGHT))
 
 
 def tiles(data: bytes, most: int = MAX_TILES) -> list[bytes]:
     """JPEGs of the picture from top to bottom. One that needs too many is shrunk, so nothing is cut off."""
-    picture = _open(data)
+    picture = images.rgb(data)
     count = tile_count(*picture.size, most)
     picture = _scaled(picture, min(WIDTH / picture.width, count * TILE_HEIGHT / picture.height))
     edges = [round(n * picture.height / count) for n in range(count + 1)]
@@ -67,8 +51,7 @@ def shrunk(data: bytes, width: int = WIDTH, marks: Iterable[Mark] = ()) -> bytes
 @lru_cache(maxsize=12)
 def _fitted(data: bytes) -> "tuple[Image.Image, int]":
     """A screenshot is shown first to the agent and then to the judge, and decoded once."""
-    original = _open(data)
-    original.load()
+    original = images.rgb(data)
     return _scaled(original, min(WIDTH / original.width, TILE_HEIGHT / original.height)), original.width
 
 
@@ -77,13 +60,6 @@ def _font() -> "ImageFont.FreeTypeFont | ImageFont.ImageFont":
     from PIL import ImageFont
 
     return ImageFont.load_default(13)
-
-
-def _open(data: bytes) -> "Image.Image":
-    from PIL import Image
-
-    picture = Image.open(io.BytesIO(data))
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
 def _scaled(picture: "Image.Image", scale: float) -> "Image.Image":

@@ -8,6 +8,7 @@ from typing import Literal
 
 from bus.errors import InputError
 from drivers import userfiles
+from drivers.formats.lock import hash_file
 from drivers.formats.rebuild.dataset import files_in
 from drivers.formats.vision2web.vendor import vendored
 from drivers.formats.vision2web.workflow import Group, read_workflow
@@ -121,22 +122,17 @@ class Project:
         digest = hashlib.sha256(repr((self.level, self.brief, self.groups)).encode())
         for name, path in sorted(files.items()):
             if name.startswith(("prototypes/", "resources/")):
-                try:
-                    data = path.read_bytes()
-                except OSError as error:
-                    raise InputError(f"{path} cannot be read: {error.strerror}. Check it.") from error
-                data = data if b"\0" in data[:8000] else data.replace(b"\r\n", b"\n")
-                digest.update(os.fsencode(name) + hashlib.sha256(data).digest())
+                digest.update(os.fsencode(name) + bytes.fromhex(hash_file(path)))
         return digest.hexdigest()
 
 
 def _prototypes(layout: Layout, groups: tuple[Group, ...]) -> dict[str, Path]:
     pictures = layout.pictures()
-    any_case = {name.lower(): path for name, path in pictures.items()}
+    any_case = {userfiles.folded(name): path for name, path in pictures.items()}
     named = {}
     for group in groups:
         for capture in group.captures:
-            if not (path := pictures.get(capture.name) or any_case.get(capture.name.lower())):
+            if not (path := pictures.get(capture.name) or any_case.get(userfiles.folded(capture.name))):
                 there = f" It has: {', '.join(sorted(pictures)[:20])}." if pictures else ""
                 raise InputError(
                     f"{layout.workflow}, group {group.index}: the prototype {capture.name!r} is missing. "

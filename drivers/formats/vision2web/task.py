@@ -10,7 +10,7 @@ import msgspec
 
 from bus.task import Environment, Needs, PublicTask, Requirement, Task
 from bus.value import Value
-from drivers import templates
+from drivers import images, templates
 from drivers.formats.protocol import LoadedTask
 from drivers.formats.rebuild.format import RebuildFormat
 from drivers.formats.vision2web import pictures
@@ -88,7 +88,7 @@ def load_project(project: Project, options: Options) -> LoadedTask:
 
 def shown_as(prototype: Path) -> list[str]:
     """The files in the workspace that show a prototype to an agent: itself or, if it is too large, tiles."""
-    size = pictures.measure(prototype)
+    size = images.measure(prototype)
     if max(size) <= pictures.MAX_SIDE and prototype.stat().st_size <= pictures.MAX_BYTES:
         return [f"prototypes/{prototype.name}"]
     return [f"prototypes/tiles/{prototype.stem} {n + 1}.jpg" for n in range(pictures.tile_count(*size))]

@@ -1,7 +1,8 @@
 """workflow.json: the groups of cases that are carried out on an app, and where its page is captured."""
 
 import graphlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -77,9 +78,12 @@ class Group:
 
 
 def read_workflow(path: Path) -> tuple[Group, ...]:
-    written = userfiles.read_json(path, list[_Group])
+    written = userfiles.read_json(path, list[_Group], slips=True)  # other keys are let through
     indexes = [at if group.index is None else group.index for at, group in enumerate(written)]
-    groups = tuple(_group(at, group, indexes, path) for at, group in enumerate(written))
+    places: defaultdict[int, list[int]] = defaultdict(list)
+    for at, index in enumerate(indexes):
+        places[index].append(at)
+    groups = tuple(_group(at, indexes[at], group, places, path) for at, group in enumerate(written))
     try:
         graphlib.TopologicalSorter({group.position: group.depends_on for group in groups}).prepare()
     except graphlib.CycleError as error:
@@ -93,10 +97,10 @@ def read_workflow(path: Path) -> tuple[Group, ...]:
     return groups
 
 
-def _group(at: int, group: _Group, indexes: Sequence[int], path: Path) -> Group:
-    where = f"{path}, group {indexes[at]}"
+def _group(at: int, own: int, group: _Group, places: Mapping[int, list[int]], path: Path) -> Group:
+    where = f"{path}, group {own}"
     for index in group.depends_on or ():
-        if (count := indexes.count(index)) != 1:
+        if (count := len(places.get(index, ()))) != 1:
             problem = f"{count} groups have" if count else "no group has"
             raise InputError(f"{where}: depends_on names {index}, and {problem} that index. Correct it.")
     cases = tuple(
@@ -113,8 +117,8 @@ def _group(at: int, group: _Group, indexes: Sequence[int], path: Path) -> Group:
                 f"it loads, or up to {len(cases)}, the number of cases in the group."
             )
         captures.append(Capture(f"look-{at}-{position}", name, capture.fullpage, capture.idx))
-    depends_on = tuple(sorted({indexes.index(index) for index in group.depends_on or ()}))
-    return Group(at, indexes[at], depends_on, group.resolution, cases, tuple(captures))
+    depends_on = tuple(sorted({places[index][0] for index in group.depends_on or ()}))
+    return Group(at, own, depends_on, group.resolution, cases, tuple(captures))
 
 
 def _lines(written: list[str] | str | None) -> tuple[str, ...]:

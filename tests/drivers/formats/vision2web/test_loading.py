@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bus.errors import InputError
+from drivers import images
 from drivers.formats.vision2web import FORMAT, pictures
 from drivers.formats.vision2web.build import Build
 from drivers.formats.vision2web.workflow import read_workflow
@@ -141,7 +142,7 @@ async def test_level_1_needs_its_prototypes_and_gets_a_tall_one_in_tiles(tmp_pat
     (folder / "prototypes" / "mobile.jpg").write_bytes(jpeg(100, 9000))
     loaded = load(folder)
     await FORMAT.stage(loaded, tmp_path / "w", None)
-    heights = [pictures.measure(tmp_path / "w" / name)[1] for name in loaded.task.public.images]
+    heights = [images.measure(tmp_path / "w" / name)[1] for name in loaded.task.public.images]
     assert (heights, loaded.task.needs.judges) == ([240, 240, *[1500] * 6], ("vision_judge",))
     with pytest.raises(InputError, match="meaningless without its prototypes"):
         load(folder, use_prototypes="no")

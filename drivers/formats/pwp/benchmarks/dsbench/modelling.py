@@ -8,13 +8,15 @@ import math
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
 import msgspec
 
-from bus.errors import HarnessError
+from bus.disk import write_whole
+from bus.errors import HarnessError, InputError
 from bus.task import Task
 from bus.verdict import Observation, Secrets
 from drivers.formats.protocol import Equipment, Tools
@@ -34,7 +36,7 @@ from drivers.formats.pwp.benchmarks.dsbench import source
 from drivers.formats.pwp.toolbox import Toolbox, provide
 from drivers.sandbox.protocol import Mount
 from drivers.templates import render
-from drivers.userfiles import read_text
+from drivers.userfiles import encoding_of, for_programs, read_text
 
 if TYPE_CHECKING:
     from drivers.setup.fetch import Fetcher
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 SUBMISSION = "submission.csv"
 INPUTS = "/data"
 SECONDS = 1800
+MAX_LINE = 2**24
 ROOTS = ("", "data/", "DSBench/data_modeling/", "DSBench/data_modeling/data/")
 LIBRARIES = Toolbox(
     "pandas and scikit-learn", "python3 -c 'import pandas, scipy, sklearn'", "python3-pandas python3-sklearn"
@@ -73,9 +76,10 @@ class DSBenchModelling(Benchmark[ModellingRow]):
     def describe(self, row: ModellingRow, origin: Origin) -> Description:
         inputs = origin.need(*_at(f"data_resplit/{row.name}"))
         script = read_text(origin.need(*_at(f"evaluation/{row.name}_eval.py")))
+        answers = origin.need(*_at(f"answers/{row.name}/test_answer.csv"))
         private: dict[str, Path | bytes] = {
             "inputs": inputs,
-            "answers.csv": origin.need(*_at(f"answers/{row.name}/test_answer.csv")),
+            "answers.csv": for_programs(answers),
             "metric.py": script.encode(),
         }
         for end, folder in (("best", "GT"), ("baseline", "baseline")):
@@ -179,14 +183,25 @@ async def _measure(
     """Nothing of the agent's is run here: its file is only read."""
     name, seconds = problem.row.name, scoring.timeout_of(problem.task, SECONDS)
     files = {"metric.py": problem.private / "metric.py", "answers.csv": problem.private / "answers.csv"}
-    mounts = [Mount(path, f"/scoring/{file}") for file, path in (files | {SUBMISSION: predictions}).items()]
     arguments = ["--answer_file", "/scoring/answers.csv", "--predict_file", f"/scoring/{SUBMISSION}"]
-    async with scoring.fresh_sandbox(tools, mounts, image=await _image(problem, tools)) as sandbox:
-        await sandbox.run(["mkdir", "-p", f"/tmp/{name}"], timeout=seconds)
-        command = ["python3", "/scoring/metric.py", *arguments, "--path=/tmp", f"--name={name}"]
-        done = await sandbox.run(command, timeout=seconds)
-        result = await sandbox.run(["cat", f"/tmp/{name}/result.txt"], timeout=seconds)
+    async with scoring.scratch() as folder:
+        files[SUBMISSION] = await anyio.to_thread.run_sync(_in_utf8, predictions, folder / SUBMISSION)
+        mounts = [Mount(path, f"/scoring/{file}") for file, path in files.items()]
+        async with scoring.fresh_sandbox(tools, mounts, image=await _image(problem, tools)) as sandbox:
+            await sandbox.run(["mkdir", "-p", f"/tmp/{name}"], timeout=seconds)
+            command = ["python3", "/scoring/metric.py", *arguments, "--path=/tmp", f"--name={name}"]
+            done = await sandbox.run(command, timeout=seconds)
+            result = await sandbox.run(["cat", f"/tmp/{name}/result.txt"], timeout=seconds)
     return None if done.exit_code or result.exit_code else _number(result.text), done.text[-4000:]
+
+
+def _in_utf8(table: Path, copy: Path) -> Path:
+    """The table or a copy of it. One that is no text is left for the metric to refuse."""
+    with suppress(InputError):
+        if isinstance(text := for_programs(table), bytes):
+            write_whole(copy, text)
+            return copy
+    return table
 
 
 def _number(text: str) -> float | None:
@@ -205,12 +220,16 @@ def _misfit(submission: Path, sample: Path | None) -> str:
         (given, count), (wanted, needed) = _shape(submission), _shape(sample)
     except csv.Error:
         return f"{SUBMISSION} cannot be read as CSV."
+    if len(given) == 1 < len(wanted) and (mark := re.search(r"[;\t|]", given[0])):
+        return f"{SUBMISSION} separates its columns with {mark[0]!r}, and the sample with commas."
     if missing := [column for column in wanted if column not in given]:
         return f"{SUBMISSION} lacks columns of the sample submission: {', '.join(missing[:10])}."
     return general if count == needed else f"{SUBMISSION} has {count:,} rows, and the sample has {needed:,}."
 
 
 def _shape(path: Path) -> tuple[list[str], int]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = csv.reader(file)
-        return next(rows, []), sum(1 for row in rows if row)
+    with path.open("rb") as start:
+        encoding = encoding_of(start.read(4))
+    with path.open(encoding=encoding, errors="replace", newline="") as file:
+        rows = filter(None, csv.reader(iter(lambda: file.readline(MAX_LINE), "")))
+        return next(rows, []), sum(1 for _ in rows)

@@ -33,6 +33,7 @@ from drivers.formats.pwp.inside.face import WRITE
 from drivers.formats.pwp.machine import Machine, open_machine
 from drivers.sandbox.protocol import ImageBuilder
 from drivers.templates import render
+from drivers.userfiles import read_text
 
 SETUP_SECONDS, EVAL_SECONDS = 1800, 600
 DEFAULT_SOLUTION = "solution.py"
@@ -131,7 +132,7 @@ class FolderBenchmark(Benchmark[GeneralRow]):
     def secrets(self, problem: Problem[GeneralRow]) -> Secrets:
         evaluator, solution = script(problem.private, "eval.py"), problem.row.reference_solution
         gold = solution if isinstance(solution, str) else json.dumps(solution)
-        source = evaluator.read_text("utf-8", "replace") if evaluator else ""
+        source = read_text(evaluator) if evaluator else ""
         return Secrets((source, gold), (gold,) if solution is not None and len(gold) < 200 else ())
 
     @asynccontextmanager

@@ -25,6 +25,7 @@ from drivers.formats.pwp.benchmark import (
 )
 from drivers.sandbox.protocol import Completed, Mount
 from drivers.templates import render
+from drivers.userfiles import MAX_BYTES
 
 if TYPE_CHECKING:
     from drivers.setup.fetch import Fetcher
@@ -102,9 +103,12 @@ class HumanEval(Benchmark[HumanEvalRow]):
     async def fetch(self, folder: Path, fetcher: "Fetcher") -> None:
         packed = await fetcher.file(DATA)
         try:
-            rows = gzip.decompress(await anyio.Path(packed).read_bytes())
+            with gzip.open(packed) as file:
+                rows = await anyio.to_thread.run_sync(file.read, MAX_BYTES + 1)
         except (OSError, EOFError, zlib.error):
             raise HarnessError(f"{DATA} did not arrive as a gzip file. Get it again, with --force.") from None
+        if len(rows) > MAX_BYTES:
+            raise HarnessError(f"{DATA} unpacks to over {MAX_BYTES // 2**20} MB. Give a copy with --from.")
         await anyio.Path(folder / "data.jsonl").write_bytes(rows)
 
 
