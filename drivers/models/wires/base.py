@@ -12,12 +12,16 @@ import msgspec
 
 from bus.log import to_json
 from bus.message import Image, Message, Text
+from bus.nesting import MAX_DEPTH, is_too_deep
 from bus.usage import Usage
 
 Json = dict[str, Any]
 
 NOTHING = "(empty)"  # stands in for an empty message, which providers refuse to take back
 DATA_URL = re.compile(r"data:([\w.+/-]*);base64,")
+MAX_REPLY = 128 * 2**20  # 128,000 tokens, streamed one by one, take about 40 MB
+TOO_LARGE = f"the reply is larger than {MAX_REPLY // 2**20} MB"
+MAX_COUNT = 10**12  # a larger one is no count of tokens, and its cost may be more than a float holds
 
 
 def loads(data: bytes | str) -> Any:
@@ -33,12 +37,18 @@ def loads(data: bytes | str) -> Any:
 
 
 def parsed(data: bytes | str) -> Json | None:
-    """The JSON object that this is, if it is one."""
+    """The JSON object that this is, if it is one and is not nested too deeply."""
     try:
         value = loads(data)
     except ValueError:
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and not too_deep(data, value) else None
+
+
+def too_deep(data: bytes | str, value: object) -> bool:
+    """Counting brackets is far quicker than the walk, and spares nearly every value it."""
+    brackets = sum(map(data.count, "[{")) if isinstance(data, str) else sum(map(data.count, b"[{"))
+    return brackets > MAX_DEPTH and is_too_deep(value)
 
 
 def mapping(value: object) -> Json:
@@ -56,7 +66,7 @@ def string(value: object) -> str:
 def count(value: object) -> int | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return value if type(value) is int and value >= 0 else None
+    return value if type(value) is int and 0 <= value <= MAX_COUNT else None
 
 
 def arguments(value: object) -> str:
@@ -113,9 +123,14 @@ class Stream(ABC):
         self._line = bytearray()
         self._data: list[bytes] = []
         self._after_return = False
+        self._size = 0
 
     def feed(self, chunk: bytes) -> None:
         if not chunk:
+            return
+        self._size += len(chunk)
+        if self._size > MAX_REPLY:
+            self.done, self.error = True, self.error if self.done else {"error": TOO_LARGE}
             return
         skip, self._after_return = self._after_return and chunk.startswith(b"\n"), chunk.endswith(b"\r")
         for line in chunk[skip:].splitlines(keepends=True):
