@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bus.events import CallFinished
-from bus.usage import Lane
+from bus.usage import Lane, Usage
 from bus.value import Value
 
 
@@ -40,8 +40,12 @@ class Totals(Value, frozen=True):
     known_cost_usd: float = 0.0  # of the calls that have a price, which a resumed budget must not forget
 
     @property
+    def usage(self) -> Usage:
+        return Usage(self.input_tokens, self.cache_read_tokens, self.cache_write_tokens, self.output_tokens)
+
+    @property
     def tokens(self) -> int:
-        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens + self.output_tokens
+        return self.usage.total
 
     @classmethod
     def of(cls, calls: Iterable[Call]) -> "Totals":

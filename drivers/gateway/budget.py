@@ -51,8 +51,7 @@ class Purse:
 
     def add(self, spent: Totals) -> None:
         """Count what was spent earlier, such as by a run that is resumed."""
-        cost = spent.known_cost_usd if spent.cost_usd is None else spent.cost_usd
-        self.spent = self.spent.plus(Amount.of(cost, spent.tokens, spent.seconds))
+        self.spent = self.spent.plus(Amount.of(spent.known_cost_usd, spent.tokens, spent.seconds))
 
     def check(self) -> None:
         """Raise OverBudget if no further call can start."""

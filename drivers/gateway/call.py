@@ -53,7 +53,8 @@ class Call:
         spec, raw = self.request.spec, head.get("usage")
         usage = DIALECTS[self.request.wire].usage(mapping(raw))
         price, cost = prices.charge(spec, usage, head) if usage else (None, None)
-        turned_away = self.refusal is not None and self.refusal.kind != "broken" and usage is None
+        worked = usage is not None or (self.stream is not None and self.stream.spoke)
+        turned_away = self.refusal is not None and self.refusal.kind != "broken" and not worked
         unbilled = turned_away or not self.billable
         whole = reply is not None and usage is not None and (self.stream is None or self.stream.counted)
         seconds = max(time.monotonic() - self._began - self.waits.seconds, 0)

@@ -86,20 +86,27 @@ class Metering:
         self, account: Account, request: Request, relay: Relay | None = None, waits: Waits | None = None
     ) -> Call:
         """The finished call, with a reply or a refusal. One that broke unseen is followed by a new one."""
-        for retries in range(self.patience.broken_retries + 1):
-            call = await self._call(account, request, relay, Waits(waits), retries)
-            if call.refusal is None or call.refusal.kind != "broken" or (relay and relay.begun):
-                break
-        return call
+        retries, delay = 0, 0.0
+        while True:
+            call = await self._call(account, request, relay, Waits(waits), delay)
+            if (relay and relay.begun) or retries >= self.retries_after(call):
+                return call
+            retries, delay = retries + 1, self.patience.backoff(retries)
+
+    def retries_after(self, call: Call) -> int:
+        """How often a call that ends like this one, after status 200, may be followed by a new one."""
+        kind = call.refusal.kind if call.refusal and call.billable else ""
+        most = {"broken": self.patience.broken_retries, "busy": self.patience.busy_stream_retries}
+        return most.get(kind, 0)
 
     async def _call(
-        self, account: Account, request: Request, relay: Relay | None, waits: Waits, broken: int
+        self, account: Account, request: Request, relay: Relay | None, waits: Waits, delay: float
     ) -> Call:
         key = self.keys.for_model(request.spec)
         purses = [purse for purse in account.purses if purse.limited]
         with waits:
-            if broken:
-                await anyio.sleep(self.patience.backoff(broken - 1))
+            if delay:
+                await anyio.sleep(delay)
             upstream = await self.ready(request.spec)
             in_money = any(purse.budget.cost_usd is not None for purse in purses)
             reservation = await reserve(purses, _bound(request, in_money) if purses else Amount())
@@ -179,7 +186,7 @@ class Metering:
 
 def _bound(request: Request, in_money: bool) -> Amount:
     """The most that a request can use. No token is shorter than a byte."""
-    names = (*_OUTPUT_LIMITS, "n", "service_tier", "speed")
+    names = (*_OUTPUT_LIMITS, "n", "service_tier", "speed", "inference_geo")
     asked = {name: loads(request.envelope[name]) for name in names if name in request.envelope}
     output = max(count(asked.get(name)) or 0 for name in _OUTPUT_LIMITS) or _MOST_OUTPUT
     usage = Usage(len(request.body) + _ADDED_INPUT, 0, 0, output * (count(asked.get("n")) or 1))

@@ -11,7 +11,8 @@ import msgspec
 
 from bus.usage import ModelSpec, Price, Usage
 from drivers.models.urls import is_loopback
-from drivers.models.wires.base import Json, count, mapping, string
+from drivers.models.wires.base import Json, count, mapping, mappings, string
+from drivers.models.wires.messages import own_usage, side_usages
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, TieredPrices
@@ -20,6 +21,10 @@ FREE = Decimal(0)
 _VENDORS = ("anthropic", "openai")
 _RELEASE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest|0)$")
 _CONTEXT = ("service_tier", "speed", "inference_geo")
+# What the vendors charge and the list leaves out.
+_US_ONLY = Decimal("1.1")  # of every rate, for Anthropic's `inference_geo`
+_LONG_WRITE = 2  # of the input rate, for OpenAI's cache writes that last twelve hours
+_BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")  # other ones before any output are free
 
 
 class _Tariff(NamedTuple):
@@ -43,8 +48,45 @@ def is_priced(spec: ModelSpec) -> bool:
 def charge(spec: ModelSpec, usage: Usage, reply: Json) -> tuple[Price | None, Decimal | None]:
     """The rates and the cost, by the model, tier and raw usage that `reply` reports. Unknown is None."""
     raw = mapping(reply.get("usage"))
-    hour = count(mapping(raw.get("cache_creation")).get("ephemeral_1h_input_tokens")) or 0
-    hour = min(hour, usage.cache_write_tokens)
+    sides = side_usages(raw)
+    price, cost = _charge_one(spec, (own_usage(raw) if sides else None) or usage, reply)
+    if cost is not None and _is_free_refusal(reply, usage):
+        cost = FREE
+    for side in sides:
+        model = side.get("model") or reply.get("model")
+        _, more = _charge_one(
+            spec, own_usage(side) or Usage(), {"model": model, "usage": _stated(raw) | side}
+        )
+        cost = None if cost is None or more is None else cost + more
+    return price, cost
+
+
+def _stated(raw: Json) -> Json:
+    return {key: raw[key] for key in _CONTEXT if key in raw}
+
+
+def _is_free_refusal(reply: Json, usage: Usage) -> bool:
+    if reply.get("stop_reason") != "refusal" or usage.output_tokens:
+        return False
+    return mapping(reply.get("stop_details")).get("category") not in _BILLED_REFUSALS
+
+
+def _long_writes(raw: Json) -> int:
+    openai = mapping(mapping(raw.get("input_tokens_details")).get("cache_write_tokens_details"))
+    anthropic = mapping(raw.get("cache_creation"))
+    return count(anthropic.get("ephemeral_1h_input_tokens")) or count(openai.get("ttl_12h_tokens")) or 0
+
+
+def _searches(reply: Json) -> int:
+    """Anthropic counts them. OpenAI lists them, among pages that were opened, which are free."""
+    counted = count(mapping(mapping(reply.get("usage")).get("server_tool_use")).get("web_search_requests"))
+    calls = (item for item in mappings(reply.get("output")) if item.get("type") == "web_search_call")
+    return counted or sum(mapping(call.get("action")).get("type", "search") == "search" for call in calls)
+
+
+def _charge_one(spec: ModelSpec, usage: Usage, reply: Json) -> tuple[Price | None, Decimal | None]:
+    raw = mapping(reply.get("usage"))
+    hour = min(_long_writes(raw), usage.cache_write_tokens)
     if spec.price:
         return spec.price, _at_rates(spec.price, usage, hour)
     if not uses_list(spec):
@@ -55,8 +97,9 @@ def charge(spec: ModelSpec, usage: Usage, reply: Json) -> tuple[Price | None, De
     if tariff is None:
         return None, None
     price = next(price for above, price in tariff.tiers if usage.total - usage.output_tokens > above)
-    searches = count(mapping(raw.get("server_tool_use")).get("web_search_requests")) or 0
-    return price, _at_rates(price, usage, hour) + tariff.per_request + searches * tariff.per_search
+    if hour and price.cache_write_1h is None and "input_tokens_details" in raw:
+        price = msgspec.structs.replace(price, cache_write_1h=_LONG_WRITE * price.input)
+    return price, _at_rates(price, usage, hour) + tariff.per_request + _searches(reply) * tariff.per_search
 
 
 def ceiling(spec: ModelSpec, usage: Usage, request: Json) -> Decimal | None:
@@ -95,9 +138,11 @@ def _tariff(provider: str, base_url: str, name: str, context: tuple[str, ...], m
     }
     if "input" not in rates or "output" not in rates:
         return None
+    by_place = any("inference_geo" in variant.when for variant in model.price_variants or ())
+    factor = _US_ONLY if stated.get("inference_geo") == "us" and not by_place else 1
     starts = {tier.start for rate in rates.values() for tier in getattr(rate, "tiers", ())}
     tiers = [
-        (above, Price(**{field: float(_rate(rate, above)) for field, rate in rates.items()}))
+        (above, Price(**{field: float(_rate(rate, above) * factor) for field, rate in rates.items()}))
         for above in sorted({*starts, -1}, reverse=True)
     ]
     return _Tariff(

@@ -21,14 +21,19 @@ _OVERFLOW = re.compile(
     r"|(prompt|input) is too long|maximum (context|model|prompt) length|context length is only"
     r"|exceeds? (the )?(available |model's |maximum )*context"
     r"|context (size|length|window) (has been )?exceeded"
-    r"|greater than the context length|exceeds the maximum number of tokens",
+    r"|greater than the context length|exceeds the maximum number of tokens"
+    r"|too much media|too many images|request_json_values_limit_exceeded",
     re.IGNORECASE,
 )
 _SPENT = re.compile(
     r"insufficient_quota|billing_hard_limit|billing_error|budget_exceeded|credit balance is too low"
-    r"|spend_limit_reached|reached your (specified )?(workspace )?API usage limits",
+    r"|spend_limit_reached|reached your (specified )?(workspace )?API usage limits"
+    r"|request too large for .{,200} per min",  # OpenAI's 429 for a request that no minute has room for
     re.IGNORECASE,
 )
+# Once a stream has begun with status 200, only an error's type or code says what it is.
+_BUSY = ("overloaded_error", "rate_limit_error", "rate_limit_exceeded", "server_is_overloaded", "slow_down")
+_INVALID = re.compile(r"invalid_\w+|\w+_policy(_violation)?|\w*image_\w+")
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Refusal:
                 return ProviderRefused(f"{said} Check the model's id and the base URL.")
             case "refused":
                 return ProviderRefused(f"{said} Add credit or raise the quota, then resume.")
-            case "busy" | "paused" if self.status == 429:
+            case "busy" | "paused" if self.status in (429, 200):
                 return RateLimited(f"{said} Resume later, or with fewer workers.")
             case "invalid":
                 return ProviderError(f"{said} Check that the model takes such a request, and its options.")
@@ -71,6 +76,7 @@ class Patience:
     busy_seconds: float = 900
     paused_seconds: float = 8 * 86400  # a subscription's longest limit is weekly
     broken_retries: int = 2  # each is a call of its own, and may be billed
+    busy_stream_retries: int = 12  # the same, for a rate limit or overload that comes inside a stream
     silent_seconds: float = 1800
 
     def backoff(self, retries: int) -> float:
@@ -90,20 +96,22 @@ def classify(status: int, headers: Mapping[str, str], body: bytes, subscription:
     whole = mapping(parsed(body))
     said = string(mapping(whole.get("error")).get("message") or whole.get("error") or whole.get("message"))
     reason = " ".join((said or text).split())[:500] or "no reason given"
+    error = mapping(whole.get("error")) or whole
+    names = string(error.get("code")), string(error.get("type"))
     wait = _retry_after(headers)
     kind: Kind
     if status == 429 and subscription and (reset := _reset(headers, whole.get("error"))) is not None:
         kind, wait = "paused", reset
     elif status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _SPENT.search(text):
         kind = "refused"
-    elif status in (429, 529):
+    elif status in (429, 529) or any(name in _BUSY for name in names):
         kind = "busy"
     elif status == 413 or _OVERFLOW.search(text):
         kind = "overflow"
     elif status >= 500 or status in (408, 409):
         kind = "down"
     else:
-        kind = "broken" if status < 300 else "invalid"
+        kind = "broken" if status < 300 and not any(map(_INVALID.fullmatch, names)) else "invalid"
     return Refusal(
         kind, reason if status < 300 else f"status {status}, {reason}", status, body, wait, headers
     )

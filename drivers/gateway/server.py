@@ -28,6 +28,7 @@ _FREE: dict[str, Wire] = {"/messages/count_tokens": "messages", "/responses/inpu
 # Neither credentials nor the choice of an account to bill are the agent's to send.
 _SENT_ON = (
     "anthropic-beta",
+    "anthropic-version",
     "user-agent",
     "openai-beta",
     "x-app",
@@ -148,13 +149,12 @@ class GrantServer:
     def _answer(self, http: web.BaseRequest, call: Call, relay: _Relay) -> web.StreamResponse:
         refusal, kind = call.refusal, call.refusal.kind if call.refusal else None
         error = refusal.error(call.request.spec) if refusal else None
-        self._breaks = self._breaks + 1 if kind == "broken" else 0
+        broke = refusal is not None and call.billable and kind != "overflow"  # after status 200
+        self._breaks = self._breaks + 1 if broke else 0
         self.grant.overflowed = kind == "overflow"
-        self.grant.broken = error if kind == "broken" else None
+        self.grant.broken = error if broke else None
         # An agent can mend its own request, and retry a stream that it has seen break.
-        may_retry = (
-            kind == "broken" and relay.begun and self._breaks <= self._metering.patience.broken_retries
-        )
+        may_retry = broke and relay.begun and self._breaks <= self._metering.retries_after(call)
         if error and kind not in ("overflow", "invalid") and not may_retry:
             self.grant.fail(error)
             if not relay.begun:

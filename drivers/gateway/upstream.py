@@ -41,6 +41,8 @@ class Upstream:
         url, proxy = _route(api_root(spec.base_url, request.wire) + path + request.query)
         headers = {"content-type": "application/json", "user-agent": "fixloop", **request.headers}
         headers |= credentials(spec, key, request.wire == "messages", headers.get("anthropic-beta", ""))
+        if version := request.headers.get("anthropic-version"):  # an agent reads the version that it asks for
+            headers["anthropic-version"] = version
         data = io.BytesIO(body) if len(body) > 2**20 else body  # sent in pieces, as aiohttp asks
         return self._session.post(url, data=data, headers=headers, proxy=proxy, allow_redirects=False)
 

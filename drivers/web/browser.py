@@ -35,7 +35,7 @@ _FEATURES_OFF = (
     "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,"
     "HttpsFirstBalancedModeAutoEnable,MediaRouter,PaintHolding,ThirdPartyStoragePartitioning,Translate,"
     "AvoidCorsURLLoaderRestartOnRedirect,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,"
-    "PreconnectToSearch"
+    "PreconnectToSearch,SuppressFullscreenFromUnfocusedView"
 )
 FLAGS = (
     f"--disable-features={_FEATURES_OFF}",

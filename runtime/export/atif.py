@@ -52,8 +52,7 @@ def trajectory(run: StoredRun, pictures: Pictures, *, private: bool) -> Json:
     # A system without a model, such as the oracle, was still given the prompt; and ATIF wants one step.
     found = steps.steps or [{"step_id": 1, "source": "user", "message": run.state.task.public.prompt}]
     own = Totals.of(c for c in run.state.calls.values() if c.lane == "system")
-    usage = Usage(own.input_tokens, own.cache_read_tokens, own.cache_write_tokens, own.output_tokens)
-    totals = {f"total_{name}": amount for name, amount in _metrics(usage, own.cost_usd).items()}
+    totals = {f"total_{name}": amount for name, amount in _metrics(own.usage, own.cost_usd).items()}
     doubts = {"lower_bound": own.lower_bound, "notional": own.notional}
     reason = reason_of(run.state, report.reason, private=private)
     hints = {it.number: it.hints.hints for it in run.state.iterations.values() if it.hints}

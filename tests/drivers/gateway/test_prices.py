@@ -89,3 +89,28 @@ def test_a_rosters_price_may_be_zero_and_falls_back_on_the_input_rate():
     spec = resolve_model("ollama/mine")
     assert charge(msgspec.structs.replace(spec, price=Price(0, 0)), MILLION, {})[1] == 0
     assert charge(msgspec.structs.replace(spec, price=Price(2, 9)), Usage(0, 10**6, 10**6), {})[1] == 4
+
+
+def test_what_the_list_leaves_out_is_charged_too():
+    used = Usage(1000, 1000, 1000, 1000)
+    assert cost("opus", used, {"usage": {"inference_geo": "us"}}) == cost("opus", used) * Decimal("1.1")
+    assert cost("opus", used, {"usage": {"inference_geo": "global"}}) == cost("opus", used)
+    long = {"input_tokens_details": {"cache_write_tokens_details": {"ttl_12h_tokens": 1000}}}
+    assert cost("sol", Usage(cache_write_tokens=1000), {"usage": long}) == 2 * cost("sol", Usage(1000))
+    output = [{"type": "web_search_call", "action": {"type": kind}} for kind in ("search", "open_page")]
+    assert cost("sol", Usage(), {"output": output}) == Decimal("0.01")
+
+
+def test_an_advisor_is_priced_as_its_own_model():
+    own = {"input_tokens": 1000, "output_tokens": 0}
+    advice = own | {"type": "advisor_message", "model": resolve_model("opus").id}
+    both = cost("sonnet", Usage(2000), {"usage": own | {"iterations": [advice]}})
+    assert both == cost("sonnet", Usage(1000)) + cost("opus", Usage(1000))
+
+
+@pytest.mark.parametrize(
+    ("why", "output", "billed"), [("cyber", 0, False), ("cyber", 5, True), ("bio", 0, True)]
+)
+def test_some_refusals_report_tokens_that_are_not_billed(why, output, billed):
+    reply, used = {"stop_reason": "refusal", "stop_details": {"category": why}}, Usage(1000, 0, 0, output)
+    assert cost("opus", used, reply) == (cost("opus", used) if billed else 0)
