@@ -15,9 +15,6 @@ from drivers.userfiles import find, suggest
 FOLDER = "folder"  # the benchmark that a folder's own setup.py and eval.py define
 # The rest of PwP-Bench, with the keys that tell its rows.
 ABSENT: dict[str, tuple[str, ...]] = {
-    "vscode": ("task_description", "setup_script", "eval_script"),
-    "nocode": (),
-    "generalswe": (),
     "design2code": ("image_path",),
     "chartmimic": ("InputFigure", "GroundTruthFigureCode"),
 }

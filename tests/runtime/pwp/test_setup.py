@@ -168,7 +168,7 @@ async def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'humaneval'"):
         await get("humaneva")
     with pytest.raises(InputError, match="fixloop does not have"):
-        await get("vscode")
+        await get("chartmimic")
 
 
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):

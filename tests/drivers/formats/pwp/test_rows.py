@@ -101,7 +101,7 @@ def test_the_digest_follows_the_files_that_decide_a_score(tmp_path):
     assert [each.task.digest in before for each in FORMAT.load(folder)] == [False, True]
 
 
-@pytest.mark.parametrize("name", ["VSCode", "nocode", "general-swe", "Design2Code", "chartmimic"])
+@pytest.mark.parametrize("name", ["Design2Code", "chartmimic"])
 def test_a_benchmark_that_fixloop_lacks_is_refused_as_such(name, tmp_path):
     with pytest.raises(InputError, match="fixloop does not have"):
         catalog.benchmark_named(name)

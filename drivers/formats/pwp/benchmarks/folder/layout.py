@@ -4,6 +4,7 @@ import ast
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from bus.errors import InputError
 from drivers.formats.pwp.benchmark import Origin
 from drivers.formats.pwp.catalog import script
 from drivers.formats.pwp.rows import data_files, file_digest
-from drivers.userfiles import find, read_text, suggest
+from drivers.userfiles import find, read_python, read_text, suggest
 
 MAX_FILES = 20_000
 NOT_DATA = frozenset({"results", "node_modules", "venv", "__pycache__"})
@@ -50,9 +51,9 @@ class Layout:
         names = {}
         for name in ("setup.py", "eval.py"):
             if path := script(folder, name):
-                source = read_text(path)  # Python itself cannot read every encoding that editors write
+                source, tree = read_python(path)  # Python itself cannot read all that editors write
                 files[path.relative_to(folder).as_posix()] = source.encode()
-                names[name] = _defined(source, path)
+                names[name] = _defined(tree)
         if "eval.py" not in names:
             raise InputError(f"{folder} has no setup_files/eval.py. Add one with `def eval(env, task)`.")
         if not (dockerfile := find(folder, "Dockerfile")):
@@ -71,22 +72,24 @@ class Layout:
         self._need("eval.py", row.eval_script or "eval", origin)
         if row.setup_script or (self.names.get("setup.py") and not self.defines("setup.py", "solve")):
             self._need("setup.py", row.setup_script or "setup", origin)
-        if isinstance(row.eval_arguments, str) and row.eval_arguments.strip():
-            try:
-                is_list = isinstance(ast.literal_eval(row.eval_arguments.strip()), list | tuple)
-            except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                is_list = False
-            if not is_list:
-                raise InputError(
-                    f"{origin}, field eval_arguments: {row.eval_arguments[:80]!r} is not a list of Python "
-                    "literals. Write it as in \"['name', 3]\"; it is parsed, and never run."
-                )
+        if isinstance(row.eval_arguments, str):
+            parse_arguments(row.eval_arguments, origin)
 
     def _need(self, file: str, function: str, origin: Origin) -> None:
         known = self.names.get(file, frozenset())
         if function not in known and "*" not in known:
             way_out = suggest(function, known) if known else "Add it."
             raise InputError(f"{origin}: setup_files/{file} has no function {function!r}. {way_out}")
+
+
+def parse_arguments(text: str, where: object) -> list[Any]:
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        if isinstance(parsed := ast.literal_eval(text.strip() or "[]"), list | tuple):
+            return list(parsed)
+    raise InputError(
+        f"{where}, field eval_arguments: {text[:80]!r} is not a list of Python "
+        "literals. Write it as in \"['name', 3]\"; it is parsed, and never run."
+    )
 
 
 def eval_arguments(row: GeneralRow, raw: Mapping[str, Any]) -> Sequence[Any] | str:
@@ -115,13 +118,7 @@ def _may_hold_data(folder: Path) -> bool:
     return not (folder.name.startswith(".") or folder.name in NOT_DATA or is_results)
 
 
-def _defined(source: str, path: Path) -> frozenset[str]:
-    try:
-        tree = ast.parse(source)
-    except SyntaxError as error:
-        raise InputError(
-            f"{path}, line {error.lineno} is not valid Python: {error.msg}. Correct it."
-        ) from error
+def _defined(tree: ast.Module) -> frozenset[str]:
     names, statements = set(), list(ast.iter_child_nodes(tree))
     while statements:
         match node := statements.pop():
