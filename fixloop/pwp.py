@@ -46,6 +46,10 @@ class PwPEnv(Face):
         """Reset, and put the golden solution in place, as the system `oracle` does."""
         self._call(self._session.solve)
 
+    def watch(self) -> str:
+        """Start the desktop, and return the address of a page that shows it live. It passes on no input."""
+        return self._call(self._session.machine.watch)
+
     def remove(self) -> None:
         """End the sandbox and delete its files."""
         self._close()

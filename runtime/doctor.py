@@ -5,13 +5,16 @@ import platform
 
 from bus.errors import HarnessError, InputError
 from bus.settings import Limits
+from bus.task import Environment
 from bus.value import Value
 from drivers.agents.roster import make_agent, resolve_system, roster_files
+from drivers.desktop import kit
+from drivers.formats.protocol import Equipment
 from drivers.gateway.keys import Keys
 from drivers.models.roster import list_models, resolve_model
 from drivers.models.served import list_served_models
 from drivers.sandbox.choose import open_driver
-from drivers.sandbox.protocol import Progress
+from drivers.sandbox.protocol import Progress, SandboxSpec
 from drivers.userfiles import suggest
 from drivers.web.browser import Browser
 from runtime.version import VERSION
@@ -32,7 +35,7 @@ class SystemListing(Value, frozen=True):
 
 async def examine(sandbox: str, progress: Progress) -> list[Finding]:
     python = Finding("fixloop", True, f"{VERSION} on Python {platform.python_version()}")
-    return [python, await _sandbox(sandbox, progress), await _browser(), *_keys()]
+    return [python, await _sandbox(sandbox, progress), await _browser(), await _desktop(sandbox), *_keys()]
 
 
 async def examine_model(name: str, base_url: str | None, api_key: str | None) -> Finding:
@@ -76,6 +79,25 @@ async def _browser() -> Finding:
             return Finding("browser", True, f"Chromium {await browser.ready()}")
     except HarnessError as error:
         return Finding("browser", False, str(error))
+
+
+async def _desktop(choice: str) -> Finding:
+    if not kit.is_installed():
+        detail = "Run `fixloop setup --task desktop` to use the computer systems and env.render()"
+        return Finding("desktop", False, detail, needed=False)
+    lent = kit.with_desktop(Equipment(), Environment())
+    try:
+        async with (
+            open_driver(choice, lambda _: None) as driver,
+            driver.start(SandboxSpec(lent.mounts, env=lent.env)) as sandbox,
+        ):
+            done = await sandbox.run([f"{kit.SCRIPTS}/check"], timeout=120)
+    except HarnessError:
+        return Finding("desktop", False, "It is set up, and needs a sandbox", needed=False)
+    if done.exit_code:
+        detail = f"{done.text.strip()[-300:]} Run `fixloop setup --task desktop --force`."
+        return Finding("desktop", False, detail, needed=False)
+    return Finding("desktop", True, f"code-server {kit.version()}, {done.text.strip()}", needed=False)
 
 
 def _keys() -> list[Finding]:

@@ -14,6 +14,7 @@ from bus.settings import RunSettings
 from bus.task import Network, Task
 from drivers.agents.protocol import Agent
 from drivers.agents.roster import make_agent
+from drivers.desktop.watch import Watch
 from drivers.formats.protocol import Tools
 from drivers.gateway.gateway import Gateway
 from drivers.gateway.keys import Keys
@@ -39,6 +40,7 @@ class Services:
     progress: Progress
     agent_slots: anyio.Semaphore
     judge_slots: anyio.Semaphore
+    watch: Watch
 
     def tools(self, settings: RunSettings, network: Network) -> Tools:
         return Tools(
@@ -103,4 +105,7 @@ async def open_services(
             # A judge that asks a model mostly waits; one that does not needs a core.
             waits = any(task.needs.judges for task in tasks)
             judge_slots = anyio.Semaphore(capacity.judges or (4 if waits else 2) * cores())
-            yield Services(sandboxes, browser, version, gateway, agents, progress, agent_slots, judge_slots)
+            watch = await stack.enter_async_context(Watch(progress))
+            yield Services(
+                sandboxes, browser, version, gateway, agents, progress, agent_slots, judge_slots, watch
+            )

@@ -11,6 +11,7 @@ from bus.events import PassStarted, Scorecard, Submission
 from bus.meter import Totals
 from bus.usage import Lane
 from drivers.agents.protocol import Workshop
+from drivers.desktop import kit
 from drivers.formats.protocol import Equipment, Scorer
 from drivers.formats.registry import format_named
 from drivers.gateway.budget import Purse
@@ -89,7 +90,10 @@ class Wiring:
         desk = Desk(
             self._folder.desk, self._snapshots, lambda path: self._format.stage(self._task, path, tools)
         )
-        sees_golden = services.agents[settings.system.name].abilities.sees_golden
+        abilities, equipment = services.agents[settings.system.name].abilities, self._equipment
+        if has_desktop := abilities.desktop or self._task.task.needs.desktop:
+            equipment = kit.with_desktop(equipment, public.environment)
+        name = f"{self._task.task.name}, {settings.system.name}, {self._folder.root.name}"
         return Workshop(
             task=public,
             desk=desk,
@@ -99,15 +103,18 @@ class Wiring:
             confinement=SandboxSpec(
                 network=settings.network,
                 allow_hosts=settings.allow_hosts,
-                image=self._equipment.image,
-                mounts=self._equipment.mounts,
-                env=self._equipment.env,
+                image=equipment.image,
+                mounts=equipment.mounts,
+                env=equipment.env,
                 limits=settings.limits,
             ),
             gateway=services.gateway,
             account=partial(self._account, "system"),
-            boot=self._equipment.boot,
-            solve=partial(self._format.solve, self._task, desk.workspace, tools) if sees_golden else None,
+            boot=equipment.boot,
+            solve=partial(self._format.solve, self._task, desk.workspace, tools)
+            if abilities.sees_golden
+            else None,
+            watch=(lambda screen: services.watch.showing(name, lambda: screen)) if has_desktop else None,
         )
 
     def _judges(self, submission: Submission) -> dict[str, Model]:

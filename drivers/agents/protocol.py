@@ -1,7 +1,7 @@
 """What an agent driver does, and all that it is given."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -14,6 +14,7 @@ from bus.settings import PassLimits
 from bus.task import PublicTask
 from bus.usage import Wire
 from bus.value import Value
+from drivers.desktop.screen import Screen
 from drivers.gateway.gateway import Account, Gateway
 from drivers.sandbox.protocol import HOME, Dialer, Mount, Progress, Sandbox, SandboxDriver, SandboxSpec
 from drivers.workspace.desk import Desk
@@ -29,6 +30,7 @@ class AgentAbilities:
     sees_images: bool = False
     sees_golden: bool = False
     subscription: bool = False  # it can be paid for by a Claude subscription
+    desktop: bool = False  # it works by screenshots, so it needs the desktop and a model that sees
 
     @property
     def needs_model(self) -> bool:
@@ -49,6 +51,7 @@ class Workshop:
     account: Callable[[PassStarted], Account]
     boot: str | None = None
     solve: Callable[[], Awaitable[None]] | None = None  # only for an agent that may see the golden solution
+    watch: Callable[[Screen], AbstractAsyncContextManager[object]] | None = None  # if it has a desktop
 
     @asynccontextmanager
     async def sandbox(
@@ -78,7 +81,12 @@ class Workshop:
             with ungrouped():
                 async with anyio.create_task_group() as group:
                     group.start_soon(watch)
-                    yield sandbox
+                    if self.watch:
+                        async with self.watch(screen := Screen(sandbox)):
+                            yield sandbox
+                            await screen.peek("finish")  # or a setting that was just changed would be lost
+                    else:
+                        yield sandbox
                     group.cancel_scope.cancel()
 
 

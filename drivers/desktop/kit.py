@@ -10,6 +10,7 @@ They are mounted read-only and bring their own libraries, so they run in any ima
       .installed     the layout's number; an install that was cut short lacks it
 """
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from drivers.sandbox.protocol import HOME, PATH_FIRST, Mount
 LAYOUT = "1"
 KIT, SCRIPTS = "/opt/desktop", "/opt/desktop-scripts"  # in a sandbox
 USER_DATA, EXTENSIONS = ".config/Code", ".vscode/extensions"  # in `ide_home`
+OPEN = "DESKTOP_OPEN"  # in `Equipment.env`: files that the IDE opens as it starts, one a line
 NOT_SET_UP = "The desktop is not set up. Run `fixloop setup --task desktop`."
 
 
@@ -38,6 +40,11 @@ def is_installed() -> bool:
         return marker(folder()).read_text() == LAYOUT
     except OSError:
         return False
+
+
+def version() -> str:
+    """Of the installed code-server."""
+    return str(json.loads((folder() / "code-server" / "package.json").read_bytes())["version"])
 
 
 def require(who: str) -> None:

@@ -25,7 +25,7 @@ _FRAME = struct.Struct("!16sI")  # which frame this is, and how many bands follo
 _BAND = struct.Struct("!II")  # its number, and its compressed size
 _LOST = (ConnectionRefusedError, anyio.IncompleteRead, zlib.error, *STREAM_ERRORS)
 
-Request = Literal["frame", "rest", "finish"]
+Request = Literal["frame", "drawn", "rest", "finish"]
 
 
 class Screen:
@@ -55,8 +55,8 @@ class Screen:
     async def peek(self, request: Request = "frame") -> bytes | None:
         """None unless the desktop is up.
 
-        `frame` is the screen now, `rest` once it has stopped changing, and `finish` once the IDE has also
-        done what it puts off after a key, such as writing a setting.
+        `frame` is the screen now, `drawn` after the IDE's next frame, `rest` once it has stopped changing,
+        and `finish` once the IDE has also done what it puts off after a key, such as writing a setting.
         """
         bands = self._bands.copy()
         with anyio.move_on_after(ANSWER_SECONDS), suppress(*_LOST):
@@ -78,7 +78,7 @@ class Screen:
 
     async def insert(self, text: str) -> bool:
         """Put text where the caret is. xdotool loses characters that are on no key."""
-        with suppress(anyio.EndOfStream, *_LOST):
+        with anyio.move_on_after(ANSWER_SECONDS), suppress(anyio.EndOfStream, *_LOST):
             async with await self.sandbox.connect(PORT) as stream:
                 await stream.send(f"insert {text.encode(errors='replace').hex()}\n".encode())
                 return bool(await stream.receive())
@@ -90,10 +90,14 @@ class Screen:
         return "" if done.exit_code else done.text
 
 
-def png(frame: bytes) -> bytes:
+def scaled(width: int) -> tuple[int, int]:
+    return width, round(width * HEIGHT / WIDTH)
+
+
+def png(frame: bytes, width: int = WIDTH) -> bytes:
     """It blocks."""
     import PIL.Image
 
-    file = io.BytesIO()
-    PIL.Image.frombytes("RGB", (WIDTH, HEIGHT), frame, "raw", "BGRX").save(file, "PNG", compress_level=3)
+    picture, file = PIL.Image.frombytes("RGB", (WIDTH, HEIGHT), frame, "raw", "BGRX"), io.BytesIO()
+    picture.resize(scaled(width), PIL.Image.Resampling.LANCZOS).save(file, "PNG", compress_level=4)
     return file.getvalue()

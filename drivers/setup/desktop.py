@@ -1,6 +1,5 @@
 """The desktop: code-server, and this machine's X programs made portable. It needs no root."""
 
-import json
 import os
 import platform
 import re
@@ -53,11 +52,6 @@ async def install(request: SetupRequest) -> Path:
     finally:
         remove(holder)
     return place
-
-
-def version() -> str:
-    """Of the installed code-server."""
-    return str(json.loads((kit.folder() / "code-server" / "package.json").read_bytes())["version"])
 
 
 async def _x_programs(unpacked: Path, request: SetupRequest) -> portable.Sources:
@@ -138,7 +132,7 @@ async def _run(command: Sequence[str], way_out: str, cwd: Path | None = None) ->
 
 async def _set_up(request: SetupRequest) -> str:
     place = await install(request)
-    return f"The desktop is in {place}, with code-server {version()}."
+    return f"The desktop is in {place}, with code-server {kit.version()}."
 
 
 SETUP = Setup("desktop", "a screen with VS Code, for env.render() and the computer systems", _set_up)

@@ -6,9 +6,9 @@ and gets the logged answers for free until it is back where it was.
 
 import mimetypes
 import time
-from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from typing import Annotated
 
 import anyio
 import msgspec
@@ -18,11 +18,16 @@ from bus.errors import ContextOverflow
 from bus.events import ContextTrimmed, ToolFinished, ToolStarted
 from bus.log import to_json
 from bus.message import Image, Message, ToolCall, ToolResult
+from bus.value import Value
 from drivers.agents.builtin import context
+from drivers.agents.builtin.computer import Computer
 from drivers.agents.builtin.tools import Bash, Skill, failed
-from drivers.agents.protocol import AgentAbilities, Bundled, Pass, PassResult, Workshop
+from drivers.agents.protocol import AgentAbilities, Pass, PassResult, Workshop
+from drivers.desktop import kit
+from drivers.desktop.hands import Hands
+from drivers.desktop.screen import WIDTH, Screen, scaled
 from drivers.models.protocol import Reply
-from drivers.sandbox.protocol import Sandbox
+from drivers.sandbox.protocol import Progress, Sandbox, SandboxDriver
 from drivers.templates import render
 
 _INTERRUPTED = (
@@ -30,19 +35,51 @@ _INTERRUPTED = (
 )
 
 
-class Builtin(Bundled):
-    abilities = AgentAbilities(wires=("chat", "messages"), sees_images=True)
+class Settings(Value, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    shell: bool = True
+    desktop: bool = False
+    # Providers shrink a larger picture themselves, and the model's points then miss.
+    screenshot_width: Annotated[int, msgspec.Meta(ge=320, le=WIDTH)] = 1280
+    screenshots_kept: Annotated[int, msgspec.Meta(ge=1, le=40)] = 4
+
+    def __post_init__(self) -> None:
+        if not (self.shell or self.desktop):
+            raise ValueError("an agent without `shell` needs `desktop = true`")
+
+
+class Builtin:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.abilities = AgentAbilities(
+            wires=("chat", "messages"), sees_images=True, desktop=settings.desktop
+        )
+
+    def readiness(self) -> str:
+        return (
+            "needs `fixloop setup --task desktop`"
+            if self.settings.desktop and not kit.is_installed()
+            else "ready"
+        )
+
+    async def prepare(self, sandboxes: SandboxDriver, progress: Progress) -> None:
+        if self.settings.desktop:
+            kit.require("This system")
 
     async def work(self, workshop: Workshop, turn: Pass) -> PassResult:
         notes = workshop.desk.notes
         before, after = (notes / f"conversation-{n:02}.json" for n in (turn.iteration - 1, turn.iteration))
         if turn.opens:
-            messages = _opening(workshop, turn)
+            messages = _opening(workshop, turn, self.settings)
         else:
             messages = msgspec.json.decode(before.read_bytes(), type=list[Message])
             messages.append(Message.user(turn.text))
         async with workshop.sandbox() as sandbox:
-            conversation = _Conversation(workshop, turn, sandbox, messages, [Bash()])
+            computer = None
+            if self.settings.desktop:
+                # Before the first call, so that nothing is spent if it fails, and the agent's clock is off.
+                await (screen := Screen(sandbox)).start()
+                computer = Computer(Hands(screen, self.settings.screenshot_width), workshop.sink.blobs)
+            conversation = _Conversation(workshop, turn, sandbox, messages, self.settings, computer)
             result = await conversation.run()
         write_whole(after, to_json(conversation.messages))
         # `before` stays until the next pass: this one may yet be interrupted before it is submitted.
@@ -50,9 +87,11 @@ class Builtin(Bundled):
         return result
 
 
-def _opening(workshop: Workshop, turn: Pass) -> list[Message]:
+def _opening(workshop: Workshop, turn: Pass, settings: Settings) -> list[Message]:
     system = render(
-        Path(__file__).with_name("system.md"),
+        Path(__file__).with_name("computer.md" if settings.desktop else "system.md"),
+        shell=settings.shell,
+        size=scaled(settings.screenshot_width),
         workdir=workshop.task.environment.cwd,
         limits=workshop.limits,
         network=workshop.confinement.network,
@@ -71,8 +110,11 @@ class _Conversation:
         turn: Pass,
         sandbox: Sandbox,
         messages: list[Message],
-        skills: Sequence[Skill],
+        settings: Settings,
+        computer: Computer | None,
     ) -> None:
+        skills: list[Skill] = [*([Bash()] if settings.shell else ()), *(computer.skills if computer else ())]
+        self._computer, self._screenshots_kept = computer, settings.screenshots_kept
         self.messages = messages
         self._sink, self._limits, self._desk = workshop.sink, workshop.limits, workshop.desk
         self._turn, self._sandbox = turn, sandbox
@@ -85,6 +127,9 @@ class _Conversation:
     async def run(self) -> PassResult:
         for step in range(1, self._limits.steps + 1):
             key = f"system/{self._turn.iteration}/{step}"
+            if self._computer:
+                self._computer.answered()
+                self.messages = context.forget_screens(self.messages, self._screenshots_kept)
             try:
                 reply = await self._ask(key)
             except ContextOverflow as error:
@@ -123,7 +168,12 @@ class _Conversation:
                 # The desk was lost and laid anew from the last checkpoint, so what this did is done again.
                 self._desk.release()
                 self._catching_up = True
-                await self._run(call)
+                if self._computer and call.name != Bash.tool.name:
+                    await self._computer.repeat(call, logged.result, self._limits.command_seconds)
+                else:
+                    await self._run(call)
+            if self._computer:
+                self._computer.lose_screen()
             self._seconds += logged.seconds
             return logged.result
         if self._catching_up:
@@ -132,6 +182,8 @@ class _Conversation:
         began = time.monotonic()
         if logged and self._turn.interrupted:
             started, result = logged, failed(call, _INTERRUPTED)
+            if self._computer:
+                self._computer.lose_screen()
         else:
             started = self._sink.publish(ToolStarted(key, self._turn.iteration, call), reply.call)
             result = await self._run(call)

@@ -11,6 +11,7 @@ from bus.log import to_json
 from bus.message import Image, Message, Part, Text, ToolResult
 
 _BLANK = (Text("[Removed to make room. Run the command again if you need this.]"),)
+_FORGOTTEN = Text("[This picture is no longer kept.]")
 _IMAGE_BYTES = 4000  # about what a picture takes of a context, as text
 
 
@@ -43,6 +44,24 @@ def trim(messages: Sequence[Message]) -> list[Message]:
         swap(n, [])
     swap(-1, [_with_results(message, blank=False) for message in turns[-1]])
     return [message for turn in turns for message in turn]
+
+
+def forget_screens(messages: Sequence[Message], kept: int) -> list[Message]:
+    """Once tools' pictures are more than twice `kept`, only the latest `kept` stay.
+
+    Dropping one at each step would spoil the provider's cache at each step.
+    """
+    results = [part for message in messages for part in message.content if isinstance(part, ToolResult)]
+    shown = [result for result in results if any(isinstance(item, Image) for item in result.content)]
+    old = set(map(id, shown[:-kept])) if len(shown) > 2 * kept else set()
+
+    def forget(part: Part) -> Part:
+        if not (isinstance(part, ToolResult) and id(part) in old):
+            return part
+        content = tuple(_FORGOTTEN if isinstance(item, Image) else item for item in part.content)
+        return ToolResult(part.call_id, content, part.is_error)
+
+    return [Message(m.role, tuple(map(forget, m.content))) if old else m for m in messages]
 
 
 def _with_results(message: Message, *, blank: bool) -> Message:

@@ -1,6 +1,7 @@
 // The Chromium window that shows the IDE, driven through a DevTools pipe that no other process can reach.
 const { EventEmitter, once } = require("node:events");
 const fs = require("node:fs");
+const path = require("node:path");
 const { WIDTH, HEIGHT } = require("./frames");
 
 const FLAGS = [
@@ -31,12 +32,12 @@ const FLAGS = [
 ];
 
 class Browser extends EventEmitter {
-  constructor(process) {
+  constructor(child) {
     super();
-    this.pipe = process.stdio[3];
+    this.pipe = child.stdio[3];
     this.asked = 0;
     let unread = "";
-    process.stdio[4].setEncoding("utf8").on("data", (text) => {
+    child.stdio[4].setEncoding("utf8").on("data", (text) => {
       const messages = (unread + text).split("\0");
       unread = messages.pop();
       for (const message of messages.map((each) => JSON.parse(each))) {
@@ -63,7 +64,9 @@ class Browser extends EventEmitter {
     this.on("Target.targetCrashed", ({ params }) => params.targetId === targetId && this.emit("closed"));
     ({ sessionId: this.page } = await this.ask("Target.attachToTarget", { targetId, flatten: true }));
     const [script, defaults] = ["page.js", "defaults.json"].map((name) => fs.readFileSync(`${__dirname}/${name}`, "utf8"));
-    const source = `(${script.trimEnd().replace(/;$/, "")})(${defaults})`;
+    const files = (process.env.DESKTOP_OPEN ?? "").split("\n").filter(Boolean);
+    const opened = files.map((file) => path.resolve(process.env.DESKTOP_FOLDER, file)).filter(fs.existsSync);
+    const source = `(${script.trimEnd().replace(/;$/, "")})(${defaults}, ${JSON.stringify(opened)})`;
     await this.ask("Page.enable", {}, this.page);
     await this.ask("Page.addScriptToEvaluateOnNewDocument", { source }, this.page);
   }

@@ -14,10 +14,14 @@ const IDE = "127.0.0.1:41080";
 const STATE = "/tmp/.desktop";
 const X = "/opt/desktop/x";
 const DISPLAY = ":1";
-// The screen is at rest once it has not changed for STILL_MS. An animation never is, hence the limits.
-const STILL_MS = 250;
-const LOOK_MS = 40;
-const RESTS = { rest: { timers: 400, limit: 3000 }, finish: { timers: 1500, limit: 10000 } };
+const LOOK_MS = 50;
+// At rest, the timers that input set for up to `timers` ms have run, and the screen has not changed for
+// `still` ms. An animation is never at rest, hence the limit.
+const RESTS = {
+  drawn: { timers: 0, still: 0, limit: 1000 },
+  rest: { timers: 400, still: 250, limit: 5000 },
+  finish: { timers: 1500, still: 400, limit: 15000 },
+};
 const CACHES = ["caches", "*ExtensionsCache.json", "machineid", "workspaceStorage/*/vscode.lock"];
 
 function end(why) {
@@ -87,19 +91,22 @@ async function startBrowser() {
   return browser;
 }
 
-async function rest({ frames, browser }, { timers, limit }) {
+async function rest({ frames, browser }, { timers, still, limit }) {
   const deadline = performance.now() + limit;
   // A page that is reloading cannot answer, and one that shows a dialog does not.
-  const idle = () =>
-    Promise.race([browser.wait("idle", timers).catch(() => {}), after(Math.max(0, deadline - performance.now()))]);
-  do {
-    await idle();
-    for (let changed = performance.now(); performance.now() < Math.min(changed + STILL_MS, deadline); ) {
+  const overdue = after(limit);
+  const idle = () => Promise.race([browser.wait("idle", timers).catch(() => {}), overdue]);
+  await idle();
+  while (still && performance.now() < deadline) {
+    for (let changed = performance.now(); performance.now() < Math.min(changed + still, deadline); ) {
       await after(LOOK_MS);
       if (frames.update()) changed = performance.now();
     }
-    await idle(); // a busy page is still, too
-  } while (frames.update() && performance.now() < deadline);
+    // A busy page is still, too. A caret that blinked meanwhile does not count.
+    const asked = performance.now();
+    await idle();
+    if (performance.now() - asked < still) return;
+  }
 }
 
 async function startAll() {

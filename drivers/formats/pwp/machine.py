@@ -17,6 +17,7 @@ from bus.errors import HarnessError, InputError, SandboxError, ungrouped
 from bus.task import Environment
 from drivers.desktop import kit
 from drivers.desktop.screen import HEIGHT, WIDTH, Screen
+from drivers.desktop.watch import Watch
 from drivers.formats.protocol import Equipment, Tools
 from drivers.formats.pwp.scoring import fresh_sandbox, scratch
 from drivers.sandbox.protocol import Mount, Sandbox
@@ -28,6 +29,7 @@ ACTIONS = (
     "exchange",
     "observe",
     "screenshot",
+    "start_desktop",
     "add_checkpoint",
     "restore_checkpoint",
     "reset",
@@ -57,7 +59,7 @@ class Machine:
             equipment,
         )
         self.screen: Screen | None = None  # while there is a sandbox that can have a desktop
-        self._has_desktop = kit.is_installed()
+        self._has_desktop, self._watched_at = kit.is_installed(), ""
         self._stack, self._tasks, self._turn = stack, tasks, anyio.Lock()
         self._sandbox: Sandbox | None = None
         self._halt, self._halted = anyio.Event(), anyio.Event()
@@ -98,6 +100,15 @@ class Machine:
 
     async def start_desktop(self) -> None:
         await (await self._screen()).start()
+
+    async def watch(self) -> str:
+        """The address of a page that shows the desktop for as long as this machine lasts."""
+        await self.start_desktop()
+        if not self._watched_at:
+            watch = await self._stack.enter_async_context(Watch())
+            showing = watch.showing(self.environment.cwd, lambda: self.screen)
+            self._watched_at = await self._stack.enter_async_context(showing)
+        return self._watched_at
 
     async def observe(self) -> dict[str, Any] | None:
         """What `step` sees once the screen is at rest. None if the desktop has yet to be started."""

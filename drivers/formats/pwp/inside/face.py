@@ -24,6 +24,7 @@ _READ = 'test -f "$1" && exec cat -- "$1"'
 WRITE = 'mkdir -p -- "$(dirname -- "$1")" && exec cat > "$1"'
 _APPEND = WRITE.replace(">", ">>")
 _PACK = 'exec tar -cf - -C "$1" -- "$2" 2>/dev/null'
+_PROCESSES = r'for each in /proc/[0-9]*/cmdline; do tr "\0\n" "  " < "$each"; echo; done 2>/dev/null'
 _UNPACK = 'mkdir -p -- "$1" && exec tar -xf - --no-same-owner -C "$1"'
 
 
@@ -88,6 +89,27 @@ class Face(ABC):
     def is_file_present(self, file_path: StrPath, timeout: float = 30) -> bool:
         """Whether it is there now. Nothing is waited for."""
         return self._shell('test -e "$1"', file_path)[1] == 0
+
+    def run_vscode(self) -> None:
+        """Start the desktop now, and not when it is first used."""
+        self._ask("start_desktop")
+
+    def is_process_running(self, process_name: str, timeout: float = 30) -> bool:
+        """Whether a command line holds this text now. Nothing is waited for."""
+        listing, _ = self._shell(_PROCESSES)
+        return any(process_name.encode() in line for line in listing.splitlines() if b"/cmdline" not in line)
+
+    def is_window_present(self, window_title: str, timeout: float = 30) -> bool:
+        """Whether a window's title matches, once the desktop is up."""
+        self.run_vscode()
+        title = window_title.replace("Visual Studio Code", "code-server")
+        return self._shell('xdotool search --name -- "$1"', title)[1] == 0
+
+    def is_extension_installed(self, extension_id: str, timeout: float = 30) -> bool:
+        listing, code = self._shell("code --list-extensions")
+        if code:
+            raise OSError(f"The IDE's extensions cannot be listed: {listing.decode(errors='replace')}")
+        return extension_id.lower().encode() in listing.lower().split()
 
     def copy_to_container(self, temp_file: StrPath, container_path: StrPath) -> None:
         """Copy a file or a folder of this machine to that path."""

@@ -1,0 +1,93 @@
+"""The builtin agent's screen, mouse and keyboard."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import anyio
+import msgspec
+
+from bus.blobs import Blobs
+from bus.message import Image, Text, ToolCall, ToolResult
+from drivers.agents.builtin.actions import ACTIONS, Action, Screenshot
+from drivers.agents.builtin.tools import failed
+from drivers.desktop.hands import Fumble, Hands
+from drivers.desktop.screen import png
+from drivers.models.protocol import Tool
+from drivers.sandbox.protocol import Sandbox
+
+RESTARTED = "The desktop was started again, so windows have changed and unsaved edits may be lost."
+WITHHELD = f"Nothing was done. {RESTARTED} This is the screen now."
+
+
+class Computer:
+    """An action that was meant for a screen that has since been lost is not done on the new one."""
+
+    def __init__(self, hands: Hands, blobs: Blobs) -> None:
+        self._hands, self._blobs = hands, blobs
+        self._is_new = self._was_shown = False
+        self.skills = [_Skill(_tool(kind), kind, self) for kind in ACTIONS]
+
+    def lose_screen(self) -> None:
+        self._is_new, self._was_shown = True, False
+
+    def answered(self) -> None:
+        """The model has replied to all that it was shown."""
+        self._is_new = self._is_new and not self._was_shown
+
+    async def repeat(self, call: ToolCall, logged: ToolResult, timeout: float) -> None:
+        """Do again what the log says was done."""
+        if logged.content[:1] != (Text(WITHHELD),):
+            self._is_new = False
+            for skill in self.skills:
+                if skill.tool.name == call.name:
+                    await self.use(skill.kind, call, timeout)
+
+    async def use(self, kind: type[Action], call: ToolCall, timeout: float) -> ToolResult:
+        try:
+            action = msgspec.json.decode(call.arguments.strip() or "{}", type=kind, strict=False)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            return failed(call, f"Nothing was done: the arguments do not fit {call.name} ({error}).")
+        screen, fault = self._hands.screen, ""
+        if await screen.peek() is None:
+            self.lose_screen()
+        if self._is_new:
+            fault = "" if kind is Screenshot else WITHHELD
+        else:
+            fault = await self._do(action, timeout)
+        if (frame := await screen.peek("rest")) is None:
+            self.lose_screen()
+            frame = await screen.frame("rest")
+        self._was_shown = True
+        picture = self._blobs.put(await anyio.to_thread.run_sync(png, frame, self._hands.width))
+        said = fault or (RESTARTED if self._is_new else "The screen:")
+        return ToolResult(call.id, (Text(said), Image("image/png", picture)), is_error=bool(fault))
+
+    async def _do(self, action: Action, timeout: float) -> str:
+        try:
+            with anyio.fail_after(timeout):
+                await action.do(self._hands)
+        except Fumble as error:
+            return str(error)
+        except TimeoutError:
+            return f"Stopped after {timeout:.0f} seconds."
+        return ""
+
+
+@dataclass(frozen=True)
+class _Skill:
+    tool: Tool
+    kind: type[Action]
+    computer: Computer
+
+    async def use(self, sandbox: Sandbox, call: ToolCall, timeout: float) -> ToolResult:
+        return await self.computer.use(self.kind, call, timeout)
+
+
+@cache
+def _tool(kind: type[Action]) -> Tool:
+    schema = msgspec.json.schema(kind)["$defs"][kind.__name__]
+    for field in schema["properties"].values():
+        if "enum" in field:
+            field["type"] = "string"  # some servers refuse a field without one
+    del schema["title"]
+    return Tool(kind.__name__.lower(), schema.pop("description"), schema)
