@@ -28,7 +28,7 @@ class HugePicture(BadPicture):
 
 
 def rgb(source: bytes | Path, most: int = MAX_PIXELS) -> "Image":
-    with _opened(source, most) as picture:
+    with opened(source, most) as picture:
         picture.load()
         return picture if picture.mode == "RGB" else picture.convert("RGB")
 
@@ -36,7 +36,7 @@ def rgb(source: bytes | Path, most: int = MAX_PIXELS) -> "Image":
 def measure(path: Path) -> tuple[int, int]:
     """The size of a picture that is whole."""
     try:
-        with _opened(path, MAX_PIXELS) as picture:
+        with opened(path, MAX_PIXELS) as picture:
             size = picture.size
             picture.draft("L", (1, 1))  # a JPEG is read to its end, but hardly decoded
             picture.load()
@@ -59,7 +59,7 @@ def require_size(width: int, height: int, most: int) -> None:
 
 
 @contextmanager
-def _opened(source: bytes | Path, most: int) -> Iterator["Image"]:
+def opened(source: bytes | Path, most: int) -> Iterator["Image"]:
     import PIL.Image
 
     try:

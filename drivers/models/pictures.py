@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bus.blobs import Blobs
 from bus.message import Image
 from bus.usage import Wire
+from drivers import images
 
 
 class _Limits(NamedTuple):
@@ -21,7 +22,6 @@ class _Limits(NamedTuple):
 _ANTHROPIC = _Limits(2000, 2000 * 2000, 3_750_000)
 _OTHERS = _Limits(65_000, 25_000_000, 15_000_000)
 _TAKEN = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp"}
-_READ = (*_TAKEN, "GIF", "BMP", "TIFF", "AVIF")
 
 
 def encoded(image: Image, blobs: Blobs, wire: Wire) -> tuple[str, str]:
@@ -41,17 +41,17 @@ def fitted(media_type: str, data: bytes, wire: Wire) -> tuple[str, bytes]:
 
     limits = _ANTHROPIC if wire == "messages" else _OTHERS
     try:
-        with Pillow.open(io.BytesIO(data), formats=_READ) as opened:
+        with images.opened(data, images.MAX_PIXELS) as opened:
             width, height = opened.size
             scale = min(1, limits.side / max(width, height), math.sqrt(limits.pixels / (width * height)))
             if scale == 1 and len(data) <= limits.size and opened.format in _TAKEN:
                 return _TAKEN[opened.format], data
             kind = "JPEG" if opened.format == "JPEG" else "PNG"
-            clear = ImageOps.exif_transpose(opened).convert("RGBA")
-    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError):
+            ImageOps.exif_transpose(opened, in_place=True)
+            whole = Pillow.new("RGB", opened.size, "white")
+            whole.paste(opened, mask=opened.convert("RGBA") if opened.has_transparency_data else None)
+    except images.BadPicture:
         return media_type, data
-    whole = Pillow.new("RGB", clear.size, "white")
-    whole.paste(clear, mask=clear)
     while True:
         size = (max(int(whole.width * scale), 1), max(int(whole.height * scale), 1))
         written = io.BytesIO()
