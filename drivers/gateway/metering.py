@@ -16,6 +16,7 @@ from bus.events import CallRetried
 from bus.usage import ModelSpec, Usage
 from drivers.gateway import prices
 from drivers.gateway.account import Account, Request
+from drivers.gateway.binding import dropping_unbound, is_unbound
 from drivers.gateway.budget import Amount, require_price, reserve
 from drivers.gateway.call import Call, Relay
 from drivers.gateway.history import History
@@ -55,6 +56,7 @@ class Metering:
         self._all = Throttle(max_calls or math.inf)
         self._throttles: defaultdict[tuple[str, bool], Throttle] = defaultdict(Throttle)
         self._histories: WeakKeyDictionary[Blobs, History] = WeakKeyDictionary()
+        self._edited: WeakKeyDictionary[Blobs, set[str]] = WeakKeyDictionary()  # roles that edit their past
         self._upstream = upstream
         self._priced = False
         self._loading = anyio.Lock()
@@ -88,7 +90,12 @@ class Metering:
         """The finished call, with a reply or a refusal. One that broke unseen is followed by a new one."""
         retries, delay = 0, 0.0
         while True:
-            call = await self._call(account, request, relay, Waits(waits), delay)
+            edits = account.role in self._edited.get(account.sink.blobs, ())
+            sent = dropping_unbound(request) if edits else request
+            call = await self._call(account, sent, relay, Waits(waits), delay)
+            if not edits and is_unbound(call.refusal):
+                self._edited.setdefault(account.sink.blobs, set()).add(account.role)
+                continue
             if (relay and relay.begun) or retries >= self.retries_after(call):
                 return call
             retries, delay = retries + 1, self.patience.backoff(retries)

@@ -15,13 +15,6 @@ from drivers.gateway.metering import Metering
 from drivers.models.adapters import ADAPTERS
 from drivers.models.protocol import Reply, Tool
 from drivers.models.wires import DIALECTS
-from drivers.models.wires.base import mapping
-
-# Claude's thinking is bound to all that came before it. Once that is edited, as by a trim, the provider
-# refuses the call, unless it is asked to drop the thinking that no longer fits.
-_UNBOUND = "bound to a different conversation"
-_DROP_UNBOUND = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
-_DROP_HEADERS = {"anthropic-beta": "thinking-binding-controls-2026-08-01"}
 
 
 class MeteredModel:
@@ -34,7 +27,6 @@ class MeteredModel:
         self._items: list[bytes] = []
         self._turns: list[tuple[int, int]] = []  # where each begins, in messages and in items
         self._encoding = anyio.Lock(fast_acquire=True)
-        self._drops_unbound = False
 
     @property
     def name(self) -> str:
@@ -55,21 +47,14 @@ class MeteredModel:
         opening = list(takewhile(lambda message: message.role == "system", messages))
         system = "\n\n".join(message.text for message in opening)
         fields = self._adapter.envelope(spec, system, tools, schema)
-        if drops := self._drops_unbound:
-            fields["thinking"] = {"type": "adaptive"} | mapping(fields.get("thinking")) | _DROP_UNBOUND
         envelope = {name: to_json(value) for name, value in fields.items()}
         items = [*map(to_json, self._adapter.opening(system))]
         async with self._encoding:
             items += await self._encode(list(messages[len(opening) :]))
         # Writing the cache costs extra, and a single question will never read it.
         sent = self._adapter.mark(items) if tools or len(items) > 1 else items
-        body, headers = join(spec.wire, envelope, sent), _DROP_HEADERS if drops else {}
-        call = await self._metering.send(
-            account, Request(spec, spec.wire, envelope, items, body, key, headers)
-        )
-        if call.refusal and _UNBOUND in call.refusal.reason and not drops:
-            self._drops_unbound = True
-            return await self.ask(key, messages, tools=tools, schema=schema)
+        request = Request(spec, spec.wire, envelope, items, join(spec.wire, envelope, sent), key)
+        call = await self._metering.send(account, request)
         if call.refusal:
             raise call.refusal.error(spec)
         assert call.finished is not None

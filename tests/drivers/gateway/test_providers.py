@@ -19,6 +19,7 @@ from drivers.models.protocol import Tool
 from drivers.models.roster import resolve_model
 from drivers.models.scripted import Fail, Say
 from drivers.models.structured import ask_for
+from drivers.models.wires.base import loads
 from tests.support.gateway import in_turn, open_rig
 
 pytestmark = pytest.mark.anyio
@@ -96,6 +97,19 @@ async def test_claude_goes_on_after_what_came_before_its_thinking_was_trimmed(tm
             talk += [reply.message, result_of(reply, Text("a.txt"))]
     assert rig.outcomes == ["answered", "answered", "failed", "answered", "answered"]
     assert ["thinking" in request.body for request in rig.server.requests] == [False] * 3 + [True] * 2
+
+
+async def test_an_agent_that_edits_its_past_is_not_refused_either(tmp_path):
+    async with open_rig(tmp_path, in_turn(Say("ok", thinking="Hm."))) as rig:
+        spec = replace(resolve_model("sonnet"), base_url=rig.server.url)
+        async with rig.agent("messages", spec=spec) as agent:
+            first = {"role": "assistant", "content": loads((await agent.call(max_tokens=9))[1])["content"]}
+            summary, more = ({"role": "user", "content": text} for text in ("In short", "Go on"))
+            shown = {"type": "adaptive", "display": "summarized"}
+            assert (await agent.call([summary, first, more], max_tokens=9, thinking=shown))[0] == 200
+    assert rig.outcomes == ["answered", "failed", "answered"]
+    assert rig.server.requests[2].body["thinking"].items() > shown.items()
+    assert rig.server.requests[2].body["messages"] == [summary, first, more]
 
 
 async def test_a_call_in_a_refused_reply_is_not_handed_on(tmp_path):
