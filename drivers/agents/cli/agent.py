@@ -1,6 +1,5 @@
 """One pass of any CLI: find the place in its conversation, run it within its limits, and judge its ending."""
 
-import mimetypes
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -84,7 +83,7 @@ class Cli(ABC):
 
         text = render(Path(__file__).with_name("interrupted.md")) if bookmark.midway else turn.text
         pictures = [
-            Picture(name, mimetypes.guess_type(name)[0] or "image/png", sink.blobs.get(blob))
+            await anyio.to_thread.run_sync(Picture.fitted, name, sink.blobs.get(blob), account.model.wire)
             for name, blob in ({} if bookmark.midway else turn.started.images).items()
         ]
         async with workshop.gateway.grant(account) as grant:

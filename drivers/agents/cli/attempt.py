@@ -1,6 +1,7 @@
 """What the driver of one CLI is given, and what it hands back."""
 
 import base64
+import mimetypes
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,10 +11,11 @@ import anyio
 
 from bus.errors import HarnessError, SandboxError
 from bus.events import Ending
-from bus.usage import ModelSpec
+from bus.usage import ModelSpec, Wire
 from drivers.agents.cli.limits import Allowance
 from drivers.agents.cli.output import Lines, follow
 from drivers.agents.protocol import Workshop
+from drivers.models.pictures import fitted
 from drivers.models.wires.base import Json
 from drivers.sandbox.protocol import Sandbox
 
@@ -36,6 +38,10 @@ class Picture:
     name: str
     media_type: str
     data: bytes
+
+    @classmethod
+    def fitted(cls, name: str, data: bytes, wire: Wire) -> "Picture":
+        return cls(name, *fitted(mimetypes.guess_type(name)[0] or "image/png", data, wire))
 
     @property
     def encoded(self) -> str:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable
-from pathlib import PurePosixPath
 from typing import Annotated
 
 import msgspec
@@ -55,7 +54,7 @@ class Codex(Cli):
         config = {**_CONFIG, **search, **self._settings.config}
         images = []
         for number, picture in enumerate(attempt.pictures):
-            images.append(f"{SCRATCH}/picture-{number}{PurePosixPath(picture.name).suffix}")
+            images.append(f"{SCRATCH}/picture-{number}.{picture.media_type.partition('/')[2]}")
             await attempt.write(images[-1], picture.data)
         command = [
             *(PROGRAM, "exec", "--cd", attempt.workshop.task.environment.cwd),

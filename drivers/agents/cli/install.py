@@ -40,10 +40,12 @@ class Install:
     python: str = "3.12"
     check: Sequence[str] = ()  # run once in a sandbox, to show that the program starts
     env: dict[str, str] = field(default_factory=dict)  # for the check
+    pins: Path | None = None  # the versions of all that `pypi` depends on
 
     @property
     def folder(self) -> Path:
         recipe = repr((list(self.npm), list(self.pypi), self.python if self.pypi else None, ARCH))
+        recipe += self.pins.read_text() if self.pins else ""
         name = re.sub(r"[^\w.]+", "-", f"{self.name}-{self.version}".lower())
         return cache_dir() / "agents" / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}"
 
@@ -124,8 +126,10 @@ class Install:
         target = ("--python-version", self.python, "--python-platform", f"{MACHINE}-manylinux_2_28")
         # Copies, so that nothing in a sandbox shares a file with uv's own cache.
         place = ("--python", sys.executable, "--target", str(site), "--link-mode", "copy")
+        # As a URL, since uv splits this option's value at spaces.
+        pinned = ("--constraints", self.pins.as_uri()) if self.pins else ()
         await run_step(
-            [*_UV, "pip", "install", "--quiet", *target, *place, "--", *self.pypi],
+            [*_UV, "pip", "install", "--quiet", *target, *place, *pinned, "--", *self.pypi],
             draft,
             f"Installing {self.name} with uv",
             "Check the version and your network. Behind a mirror, set UV_DEFAULT_INDEX.",

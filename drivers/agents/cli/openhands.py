@@ -34,16 +34,18 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
 
 
 class OpenHands(Cli):
-    abilities = AgentAbilities(wires=("chat", "messages"), sees_images=True)
+    abilities = AgentAbilities(wires=("chat", "responses", "messages"), sees_images=True)
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        pins = Path(__file__).with_name("pins") / f"openhands-{settings.version}.txt"
         self.install = Install(
             "OpenHands",
             settings.version,
             pypi=[f"openhands=={settings.version}"],
             check=[PYTHON, "-I", "-c", _LOADS],
             env=_ENV,
+            pins=pins if pins.is_file() else None,
         )
 
     async def converse(self, attempt: Attempt) -> Report:
@@ -71,6 +73,7 @@ class OpenHands(Cli):
             "pictures": [f"data:{each.media_type};base64,{each.encoded}" for each in attempt.pictures],
             "vision": bool(attempt.workshop.task.images),
             "llm": llm,
+            "wire": model.wire,
         }
         # It clones its public skills at each start, if git lets it.
         offline = {} if attempt.network_is_open else {"GIT_ALLOW_PROTOCOL": "file"}

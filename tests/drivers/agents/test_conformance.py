@@ -163,3 +163,17 @@ async def test_opencode_can_search_files_with_no_network(tmp_path):
     script = playing("echo needle-$((6*7)) > app/hay.txt", search, DONE)
     _, requests = await run_cli(tmp_path, "opencode", script, max_iterations=1)
     assert "needle-42" in results(main_calls(requests)[-1])
+
+
+@pytest.mark.parametrize(
+    ("system", "alias"), [("openhands", "sol"), ("openhands", "sonnet"), ("opencode", "sol")]
+)
+async def test_a_current_model_is_asked_in_a_way_that_it_takes(tmp_path, monkeypatch, system, alias):
+    # As at OpenAI's own address.
+    (roster := tmp_path / "models.toml").write_text('providers.openai.wire = "responses"')
+    monkeypatch.setenv("FIXLOOP_MODELS", str(roster))
+    script = playing("echo 1 > app/one.txt; echo 2 > app/two.txt", DONE)
+    run, requests = await run_cli(tmp_path, system, script, system_models=[alias], max_iterations=1)
+    assert run.status == "solved", run.reason
+    last = main_calls(requests)[-1]
+    assert last.wire == "responses" if alias == "sol" else "cache_control" in json.dumps(last.body)

@@ -27,6 +27,13 @@ def main() -> None:
         litellm.register_model(
             {given["llm"]["model"]: {"supports_vision": True, "litellm_provider": provider}}
         )
+    # It knows models by name. A newer Claude would go uncached, and a newer GPT would refuse its tools.
+    features = importlib.import_module("openhands.sdk.llm.utils.model_features")
+    name = given["llm"]["model"].partition("/")[2]
+    if given["wire"] == "messages" and name.startswith("claude-"):
+        getattr(features, "PROMPT_CACHE_MODELS", []).append(name)
+    if given["wire"] == "responses" and not name.startswith("gpt-4"):  # it would ask those to reason
+        getattr(features, "RESPONSES_API_MODELS", []).append(name)
     stores.AgentStore().save(utils.get_default_cli_agent(sdk.LLM(usage_id="agent", **given["llm"])))
     send, run = sdk.LocalConversation.send_message, sdk.LocalConversation.run
     main_conversation: list[Any] = []
