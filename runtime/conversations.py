@@ -10,6 +10,7 @@ from bus.message import Message, Part, Text, ToolResult
 from bus.usage import Lane, Usage
 from bus.value import Value
 from drivers.gateway.transcript import Transcript
+from drivers.models.adapters import caption
 
 
 class Line(Value, frozen=True, omit_defaults=True):
@@ -35,6 +36,7 @@ class Conversations:
         self._transcript = Transcript(blobs)
         self._open: dict[int | None, tuple[Lane, int, str]] = {}
         self._results_shown: set[str] = set()
+        self._captions: set[Text] = set()
 
     def feed(self, event: Event) -> list[Line]:
         line = partial(Line, event.seq, event.time)
@@ -44,6 +46,7 @@ class Conversations:
             case ToolFinished():
                 # Shown now, since the call that carries it to the model may come much later, or never.
                 self._results_shown.add(event.result.call_id)
+                self._captions.add(caption(event.result.call_id))
                 seconds = round(event.seconds, 3)
                 return [line("system", event.iteration, "system", "tool", (event.result,), seconds=seconds)]
             case CallStarted():
@@ -68,6 +71,8 @@ class Conversations:
         return []
 
     def _unshown(self, message: Message) -> tuple[Part, ...]:
+        if message.content and isinstance(first := message.content[0], Text) and first in self._captions:
+            return ()
         return tuple(
             part
             for part in message.content

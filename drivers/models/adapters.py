@@ -24,6 +24,11 @@ _CACHE = {"cache_control": {"type": "ephemeral"}}
 Schema = Mapping[str, Any] | None
 
 
+def caption(call_id: str) -> Text:
+    """Begins the message that carries a tool's pictures in Chat Completions."""
+    return Text(f"From tool call {call_id}:")
+
+
 class Adapter(Protocol):
     def envelope(self, spec: ModelSpec, system: str, tools: Sequence[Tool], schema: Schema) -> Json: ...
 
@@ -79,7 +84,7 @@ class ChatAdapter:
                 results.append({"role": "tool", "tool_call_id": result.call_id, "content": text or NOTHING})
                 # A tool's message holds only text, and nothing may stand between two of them.
                 if images := [part for part in result.content if isinstance(part, Image)]:
-                    said.append(self._user([Text(f"From tool call {result.call_id}:"), *images], blobs))
+                    said.append(self._user([caption(result.call_id), *images], blobs))
             if message.role != "tool":
                 said.append(self._user([p for p in message.content if isinstance(p, Text | Image)], blobs))
         return results + said
