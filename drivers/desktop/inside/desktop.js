@@ -5,23 +5,15 @@ const { once } = require("node:events");
 const fs = require("node:fs");
 const net = require("node:net");
 const readline = require("node:readline");
-const { setTimeout: after } = require("node:timers/promises");
 const { Browser, FLAGS } = require("./browser");
 const { Frames, WIDTH, HEIGHT } = require("./frames");
+const { rest } = require("./rest");
 
 const PORT = 41081;
 const IDE = "127.0.0.1:41080";
 const STATE = "/tmp/.desktop";
 const X = "/opt/desktop/x";
 const DISPLAY = ":1";
-const LOOK_MS = 50;
-// At rest, the timers that input set for up to `timers` ms have run, and the screen has not changed for
-// `still` ms. An animation is never at rest, hence the limit.
-const RESTS = {
-  drawn: { timers: 0, still: 0, limit: 1000 },
-  rest: { timers: 400, still: 250, limit: 5000 },
-  finish: { timers: 1500, still: 400, limit: 15000 },
-};
 const CACHES = ["caches", "*ExtensionsCache.json", "machineid", "workspaceStorage/*/vscode.lock"];
 
 function end(why) {
@@ -91,24 +83,6 @@ async function startBrowser() {
   return browser;
 }
 
-async function rest({ frames, browser }, { timers, still, limit }) {
-  const deadline = performance.now() + limit;
-  // A page that is reloading cannot answer, and one that shows a dialog does not.
-  const overdue = after(limit);
-  const idle = () => Promise.race([browser.wait("idle", timers).catch(() => {}), overdue]);
-  await idle();
-  while (still && performance.now() < deadline) {
-    for (let changed = performance.now(); performance.now() < Math.min(changed + still, deadline); ) {
-      await after(LOOK_MS);
-      if (frames.update()) changed = performance.now();
-    }
-    // A busy page is still, too. A caret that blinked meanwhile does not count.
-    const asked = performance.now();
-    await idle();
-    if (performance.now() - asked < still) return;
-  }
-}
-
 async function startAll() {
   clear();
   const listening = startIde();
@@ -118,7 +92,7 @@ async function startAll() {
   await browser.open(new URL(`http://${IDE}/?${new URLSearchParams({ folder: process.env.DESKTOP_FOLDER })}`));
   await browser.wait("marked", "code/didStartWorkbench");
   await browser.wait("marked", "code/didLoadExtensions");
-  await rest({ frames, browser }, RESTS.rest);
+  await rest({ frames, browser }, "rest");
   return { frames, browser };
 }
 
@@ -139,7 +113,7 @@ async function answer(request, hex = "") {
   if (!desktop) return "";
   const given = Buffer.from(hex, "hex");
   if (request === "insert") return desktop.browser.insert(`${given}`).then(() => "inserted\n", () => "");
-  if (request !== "frame") await rest(desktop, RESTS[request] ?? RESTS.rest);
+  if (request !== "frame") await rest(desktop, request);
   if (request === "finish") dropCaches();
   return request === "png" ? desktop.frames.png() : desktop.frames.since(given);
 }
