@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 
 from bus.log import to_json
+from bus.nesting import MAX_DEPTH, is_too_deep
 from bus.usage import ModelSpec, Wire
 from drivers.gateway.account import Account, Request, join
 from drivers.models.wires import DIALECTS
-from drivers.models.wires.base import Json, loads, mapping, mappings, string
+from drivers.models.wires.base import Json, loads, mapping, mappings, may_be_deep, string
 
 # One pass over the body finds where each message lies, and builds none of them.
 _shallow: msgspec.json.Decoder[Json] = msgspec.json.Decoder(
@@ -31,6 +32,7 @@ class Admission:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._vetted: set[int] = set()
+        self._flat: set[int] = set()
         self.models = {spec.name: spec for spec in account.also} | {account.model.name: account.model}
         self.models |= {spec.id: spec for spec in (*account.also, account.model)}
 
@@ -53,6 +55,7 @@ class Admission:
             envelope["stream_options"] = to_json(options)
         if fields.get("background"):
             raise Inadmissible("A response in the background cannot be metered. Leave out `background`.")
+        self._refuse_deep([*envelope.values(), *items])
         if not self._account.hosted_tools:
             self._refuse_hosted(envelope, items)
         return Request(spec, wire, envelope, items, join(wire, envelope, items), None, headers, query)
@@ -65,6 +68,12 @@ class Admission:
                 f"This run allows only these models: {allowed}. It was asked for {name[:100]!r}."
             )
         return self.models[name]
+
+    def _refuse_deep(self, parts: list[bytes]) -> None:
+        unseen = [data for data in parts if hash(data) not in self._flat]
+        if any(may_be_deep(data) and is_too_deep(loads(data)) for data in unseen):
+            raise Inadmissible(f"The body is nested more than {MAX_DEPTH} levels deep.")
+        self._flat.update(map(hash, unseen))
 
     def _refuse_hosted(self, envelope: Mapping[str, bytes], items: list[bytes]) -> None:
         found = [name for name in _HOSTED_FIELDS if envelope.get(name, b"null") not in _NOTHING]

@@ -16,6 +16,7 @@ from drivers.gateway.refusals import Refusal, classify
 from drivers.models.served import credentials
 from drivers.models.urls import api_root, is_loopback
 from drivers.models.wires import DIALECTS
+from drivers.models.wires.base import MAX_REPLY, TOO_LARGE
 
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 _NOT_WRITTEN = "Can not write request body"  # aiohttp has no class for it
@@ -50,7 +51,7 @@ class Upstream:
         """The status and body of a request that is not billed, or None if there is no answer."""
         with suppress(*_NETWORK), anyio.fail_after(60):
             async with self._open(request, key, path) as response:
-                return response.status, await response.read()
+                return response.status, await _body(response)
         return None
 
     async def attempt(self, call: Call, relay: Relay | None) -> None:
@@ -66,7 +67,7 @@ class Upstream:
                 if "text/event-stream" in response.headers.get("content-type", ""):
                     await _read_stream(call, response, relay)
                 else:
-                    call.body = await response.read()
+                    call.body = await _body(response)
                 call.finish()
         except _NETWORK as error:
             why = _why(error, call.key)
@@ -76,10 +77,19 @@ class Upstream:
                 call.finish(f"the connection broke ({why})")
 
 
+async def _body(response: aiohttp.ClientResponse) -> bytes:
+    chunks, size = [], 0
+    while chunk := await response.content.readany():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > MAX_REPLY:
+            raise aiohttp.ClientPayloadError(TOO_LARGE)
+    return b"".join(chunks)
+
+
 async def _read_refusal(call: Call, response: aiohttp.ClientResponse) -> None:
     body = b""
     with suppress(*_NETWORK), anyio.move_on_after(30):
-        body = redact(await response.read(), call.key)
+        body = redact(await _body(response), call.key)
     call.refusal = classify(response.status, response.headers, body, call.request.spec.subscription)
 
 

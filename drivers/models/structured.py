@@ -63,7 +63,7 @@ def _read(reply: Reply, kind: type[T], wrapped: bool) -> T:
             value = value["answer"]
         try:
             answers.append(msgspec.convert(value, kind))
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, UnicodeEncodeError) as error:
             problem = str(error)
     if any(answer != answers[0] for answer in answers):
         raise BadAnswer("the answer holds several JSON values that disagree")

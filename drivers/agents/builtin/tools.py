@@ -36,7 +36,7 @@ class Bash:
     async def use(self, sandbox: Sandbox, call: ToolCall, timeout: float) -> ToolResult:
         try:
             command = msgspec.json.decode(call.arguments, type=_BashArguments).command
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             return failed(
                 call,
                 f'Nothing was run: the arguments must be JSON like {{"command": "ls"}} ({error}). '

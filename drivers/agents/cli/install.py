@@ -20,7 +20,7 @@ ROOT = "/opt/agent"
 PYTHON = f"{ROOT}/python/bin/python3"
 # A sandbox is Linux on this machine's processor, also under Docker Desktop.
 ARCH, MACHINE = ("arm64", "aarch64") if platform.machine() in ("arm64", "aarch64") else ("x64", "x86_64")
-EXACT = r"^\d+(\.\d+)+([-+.]?[0-9A-Za-z]+)*\Z"
+EXACT = r"^\d+\.\d[0-9A-Za-z]*([-+.][0-9A-Za-z]+)*\Z"
 
 _CHECK_SECONDS = 900
 _UV = (sys.executable, "-P", "-m", "uv")
@@ -46,7 +46,7 @@ class Install:
     def folder(self) -> Path:
         recipe = repr((list(self.npm), list(self.pypi), self.python if self.pypi else None, ARCH))
         recipe += self.pins.read_text() if self.pins else ""
-        name = re.sub(r"[^\w.]+", "-", f"{self.name}-{self.version}".lower())
+        name = re.sub(r"[^\w.]+", "-", f"{self.name}-{self.version}".lower())[:60]
         return cache_dir() / "agents" / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}"
 
     @property

@@ -16,7 +16,7 @@ def fill(text: str, /, **values: object) -> str:
 
     try:
         return _template(text).render(values)
-    except (TemplateError, TypeError, ArithmeticError) as error:
+    except (TemplateError, TypeError, ArithmeticError, RecursionError, SyntaxError) as error:
         raise ValueError(f"a template cannot be filled: {error}") from None
 
 
@@ -30,6 +30,8 @@ def unknown_names(text: str, known: Collection[str]) -> list[str]:
         return sorted(meta.find_undeclared_variables(_environment().parse(text)) - set(known))
     except TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno} of a template cannot be read: {error.message}") from None
+    except RecursionError:
+        raise ValueError("a template is nested too deeply") from None
 
 
 @cache

@@ -42,13 +42,13 @@ def parsed(data: bytes | str) -> Json | None:
         value = loads(data)
     except ValueError:
         return None
-    return value if isinstance(value, dict) and not too_deep(data, value) else None
+    return value if isinstance(value, dict) and not (may_be_deep(data) and is_too_deep(value)) else None
 
 
-def too_deep(data: bytes | str, value: object) -> bool:
-    """Counting brackets is far quicker than the walk, and spares nearly every value it."""
+def may_be_deep(data: bytes | str) -> bool:
+    """Counting brackets is far quicker than walking a value, and clears nearly every one."""
     brackets = sum(map(data.count, "[{")) if isinstance(data, str) else sum(map(data.count, b"[{"))
-    return brackets > MAX_DEPTH and is_too_deep(value)
+    return brackets > MAX_DEPTH
 
 
 def mapping(value: object) -> Json:

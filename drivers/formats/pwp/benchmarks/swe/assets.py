@@ -41,7 +41,7 @@ def declared(row: Row, where: object) -> Assets:
             json.loads(row.image_assets or "{}") if isinstance(row.image_assets, str) else row.image_assets
         )
         assets = msgspec.convert(given or {}, Assets)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{where}, field image_assets: {error}. Correct it.") from None
     assets.problem_statement = list(dict.fromkeys((assets.problem_statement or []) + (row.images or [])))
     return assets
