@@ -42,6 +42,7 @@ _LONG_KEY = re.compile(
 # What word processors, Windows and other languages leave on a line that does not parse.
 _CAUSES = (
     (r"\Aversion https://git-lfs", "It is a Git LFS pointer. Run `git lfs pull`."),
+    (r"^```", "It has the ``` lines of a chat or a README around it. Remove them."),
     (r"^(<{7}|={7}|>{7})", "It holds a merge conflict. Resolve it."),
     (r"(^|[=:\[{,])\s*[“”‘’„]", 'It has curly quotes. Type straight ones, as in "text".'),
     (r"[\xa0\u200b\u202f\ufeff]", "It has a no-break or invisible space. Type that line again."),
@@ -78,6 +79,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close := _nearest(word, known):
         return f"Did you mean {close!r}?"
     return f"Use one of: {', '.join(known[:30])}{', …' if len(known) > 30 else ''}."
+
+
+def slip_of(name: str, keys: Iterable[str]) -> str | None:
+    """The one of these keys that looks like a misspelling of the name."""
+    return _nearest(name, keys, _SLIP)
 
 
 def unreadable(path: Path, error: OSError) -> InputError:
@@ -304,7 +310,7 @@ class _Speller:
                 unknown[key] = value
         for field in shape.fields:
             is_missed = field.encode_name not in respelt and (field.required or self._slips)
-            if is_missed and (slip := _nearest(field.encode_name, unknown, _SLIP)):
+            if is_missed and (slip := slip_of(field.encode_name, unknown)):
                 raise self._no_field(at, slip, [field.encode_name])
         return respelt | unknown
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bus.errors import InputError
-from drivers.userfiles import read_rows, read_toml
+from drivers.userfiles import find, read_json, read_rows, read_toml
 
 
 class Inner(msgspec.Struct, forbid_unknown_fields=True):
@@ -48,12 +48,55 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         (b"", "missing field `name`"),
         (b'name = "a"\nNAME = "b"', "given twice"),
         (b"name = " + b"[" * 5000, "nested too deeply"),
+        (b"name = " + b"9" * 5000, "thousands of digits"),
+        (CLEAN.encode("utf-16")[:-1], "line 4 is not UTF-16"),
+        ("name = “café”".encode(), "curly quotes"),
+        ('name =\xa0"a"'.encode(), "no-break"),
+        (rb'name = "C:\Users\me"', "A backslash"),
+        (b"```toml\n" + CLEAN.encode(), "``` lines"),
+        (b"<<<<<<< HEAD\n" + CLEAN.encode(), "merge conflict"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_field(tmp_path, saved, says):
     (tmp_path / "a.toml").write_bytes(saved)
     with pytest.raises(InputError, match=rf"a\.toml.*{says}"):
         read_toml(tmp_path / "a.toml", Outer)
+
+
+class Open(msgspec.Struct):
+    prompt: str
+    validations: list[str] = []
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('{"promt": "a"}', "no field promt. Did you mean 'prompt'"),
+        ('{"prompt": "a", "validatons": []}', "Did you mean 'validations'"),
+        ('{"prompt": "a",\n}', "line 2.*no comma before"),
+        ('// why\n{"prompt": "a"}', "no comments"),
+        ("{'prompt': 'a'}", "double quotes"),
+        ("version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        ('{"prompt": "\\ud83d"}', "surrogate"),
+        ('{"prompt": "a", "\\ud83d": 1}', "surrogate"),
+        (" \n", "is empty"),
+    ],
+)
+def test_a_mistake_in_json_is_named(tmp_path, text, says):
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(InputError, match=rf"a\.json.*{says}"):
+        read_json(tmp_path / "a.json", Open, slips=True)
+
+
+def test_a_key_that_is_no_misspelling_is_let_through(tmp_path):
+    (tmp_path / "a.json").write_text('{"prompt": "a", "prompts": 2, "notes": 1}')
+    assert read_json(tmp_path / "a.json", Open, slips=True) == Open("a")
+
+
+def test_a_name_is_found_however_its_accents_are_composed(tmp_path):
+    (tmp_path / "Cafe\u0301.png").write_text("here")
+    assert find(tmp_path, "caf\xe9.png").read_text() == "here"
+    assert find(tmp_path, "x" * 300) is None
 
 
 @given(st.lists(st.dictionaries(st.text(max_size=3), st.text() | st.integers(), max_size=3), max_size=4))

@@ -75,7 +75,8 @@ async def verdict_of(task, sandboxes, files=None):
             await FORMAT.solve(task, workspace, tools)
         else:
             for name, text in (files or {}).items():
-                (workspace / task.task.public.environment.start / name).write_text(text)
+                data = text if isinstance(text, bytes) else text.encode()
+                (workspace / task.task.public.environment.start / name).write_bytes(data)
         submit(task.task, workspace, folder / "app")
         request = ScoreRequest(folder / "app", task.task.requirements, found.extend, Blobs(folder / "blobs"))
         await score(FORMAT.scorer(task, tools), request)

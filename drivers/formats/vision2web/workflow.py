@@ -34,7 +34,7 @@ class _Capture(Value, frozen=True):
 
 class _Group(Value, frozen=True):
     index: int | None = None
-    summary: str = ""
+    summary: str | None = None
     depends_on: list[int] | None = None
     resolution: Resolution = Resolution()
     content: list[_Case] | None = None

@@ -1,5 +1,7 @@
 """For each benchmark: the golden solution gets full marks, and nothing or a plausible mistake does not."""
 
+import shutil
+
 import msgspec
 import pytest
 
@@ -83,11 +85,25 @@ async def test_a_metric_is_placed_between_the_baseline_and_the_answers(sandboxes
 
 
 @pytest.mark.parametrize(
-    ("content", "symptom"), [("id,cold\n25,0\n", "lacks columns"), ("id,frost\n25,0\n", "has 1 rows")]
+    ("content", "symptom"),
+    [
+        ("ID,frost\n25,0\n", "lacks columns of the sample submission: id. Its first row is 'ID,frost'"),
+        ("id,frost\n25,0\n,\n", "has 2 rows, and the sample has 8. 1 of them hold nothing"),
+        ("id;frost\n25;0\n", "separates its columns with ';'"),
+    ],
 )
 async def test_a_misshapen_submission_is_told_how(content, symptom, sandboxes):
     verdict = await verdict_of(sample("dsbench"), sandboxes, {"submission.csv": content})
     assert verdict.status == "fail" and symptom in verdict.evidence.public.summary
+
+
+async def test_answers_and_predictions_may_be_saved_as_utf_16(sandboxes, tmp_path):
+    folder = shutil.copytree(SAMPLES / "dsbench", tmp_path / "dsbench")
+    for answers in folder.rglob("test_answer.csv"):
+        answers.write_text(answers.read_text(), encoding="utf-16", newline="\r\n")
+    predictions = {name: text.encode("utf-16") for name, text in MISTAKES["dsbench"].items()}
+    verdict = await verdict_of(FORMAT.load(folder)[0], sandboxes, predictions)
+    assert verdict.score == pytest.approx(2 / 3)
 
 
 async def test_an_answer_is_trimmed_and_case_folded(sandboxes):

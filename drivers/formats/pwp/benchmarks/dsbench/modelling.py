@@ -7,6 +7,7 @@ import csv
 import math
 import re
 import shutil
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -172,8 +173,10 @@ async def _anchor(
         metric, log = _number(path.read_text(encoding="utf-8")), f"{recorded} holds no number."
     else:
         metric, log = await _measure(problem, file, tools) if file else (None, "It has no sample submission.")
+        if metric is None and file:
+            log = f"{await anyio.to_thread.run_sync(_misfit, file, _sample(problem))} {log[-700:]}"
     if metric is None:
-        raise HarnessError(f"This task is broken: its own files cannot be scored. {log[-1000:]}")
+        raise HarnessError(f"This task is broken: its own files cannot be scored. {log}")
     return metric
 
 
@@ -211,25 +214,33 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _misfit(submission: Path, sample: Path | None) -> str:
-    """Why it cannot be scored, from public files alone."""
-    general = f"{SUBMISSION} cannot be scored: some of its values are missing or of the wrong kind."
+def _misfit(table: Path, sample: Path | None) -> str:
+    """Why it cannot be scored, from itself and a public file alone."""
+    name = table.name
+    general = f"{name} cannot be scored: some of its values are missing or of the wrong kind."
     if not sample:
         return general
     try:
-        (given, count), (wanted, needed) = _shape(submission), _shape(sample)
+        (given, count, hollow), (wanted, needed, _) = _shape(table), _shape(sample)
     except csv.Error:
-        return f"{SUBMISSION} cannot be read as CSV."
+        return f"{name} cannot be read as CSV."
     if len(given) == 1 < len(wanted) and (mark := re.search(r"[;\t|]", given[0])):
-        return f"{SUBMISSION} separates its columns with {mark[0]!r}, and the sample with commas."
+        return f"{name} separates its columns with {mark[0]!r}, and the sample with commas."
     if missing := [column for column in wanted if column not in given]:
-        return f"{SUBMISSION} lacks columns of the sample submission: {', '.join(missing[:10])}."
-    return general if count == needed else f"{SUBMISSION} has {count:,} rows, and the sample has {needed:,}."
+        first = f"Its first row is {','.join(given)[:200]!r}" if given else "It is empty"
+        return f"{name} lacks columns of the sample submission: {', '.join(missing[:10])}. {first}."
+    if count == needed:
+        return general
+    blank = f" {hollow:,} of them hold nothing but spaces and commas." if hollow else ""
+    return f"{name} has {count:,} rows, and the sample has {needed:,}.{blank}"
 
 
-def _shape(path: Path) -> tuple[list[str], int]:
+def _shape(path: Path) -> tuple[list[str], int, int]:
+    """The header, the number of rows, and the number of those that have no value."""
     with path.open("rb") as start:
         encoding = encoding_of(start.read(4))
     with path.open(encoding=encoding, errors="replace", newline="") as file:
         rows = filter(None, csv.reader(iter(lambda: file.readline(MAX_LINE), "")))
-        return next(rows, []), sum(1 for _ in rows)
+        header = next(rows, [])
+        filled = Counter(any(map(str.strip, row)) for row in rows)
+        return header, filled.total(), filled[False]
