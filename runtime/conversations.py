@@ -64,7 +64,7 @@ class Conversations:
                     for each in self._transcript.feed(event)
                 ]
                 metered = {"model": event.model, "usage": event.usage, "cost_usd": event.cost_usd}
-                # On one line only, so that adding up a file gives the lane's totals.
+                # On one line only, so that nothing counts twice. A call that broke has no line.
                 return said[:-1] + [
                     replace(last, seconds=round(event.seconds, 3), **metered) for last in said[-1:]
                 ]

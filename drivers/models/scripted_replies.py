@@ -193,7 +193,7 @@ def _responses_events(reply: Json) -> Iterator[Json]:
     for index, item in enumerate(reply["output"]):
         emptied = {name: type(item[name])() for name in ("content", "arguments", "input") if name in item}
         yield {"type": "response.output_item.added", "output_index": index, "item": item | emptied}
-        for part in item.get("content", ()):
+        for part in item.get("content") or ():
             place = {"item_id": item["id"], "output_index": index, "content_index": 0}
             yield {"type": "response.content_part.added", "part": part | {"text": ""}, **place}
             for half in _halves(part.get("text", "")):

@@ -51,7 +51,7 @@ class Builtin:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.abilities = AgentAbilities(
-            wires=("chat", "messages"), sees_images=True, desktop=settings.desktop
+            wires=("chat", "responses", "messages"), sees_images=True, desktop=settings.desktop
         )
 
     def readiness(self) -> str:
