@@ -21,6 +21,7 @@ ETC = (
         "crypto-policies",
         "java*",
         "php",
+        "matplotlibrc",
         "apt/trusted.gpg.d",
         "apt/keyrings",
     ),

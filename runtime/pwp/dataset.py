@@ -48,7 +48,6 @@ def _benchmark(name: str, config: str | None) -> Benchmark[Any] | None:
         if not catalog.lookup(name) and (Path(name).expanduser().exists() or _sample(name).is_dir()):
             return None
         return catalog.benchmark_named(name)
-    catalog.refuse_absent(name)
     family = (found.name if (found := catalog.lookup(name)) else name).partition("-")[0]
     return catalog.lookup(f"{family}-{config}") or catalog.benchmark_named(f"{name}-{config}")
 

@@ -52,7 +52,6 @@ async def set_up(name: str, request: SetupRequest) -> str:
         return await _get_data(benchmark, request)
     if Path(name).expanduser().is_dir():
         return await _first_time(Path(name).expanduser(), request)
-    catalog.refuse_absent(name)
     way_out = suggest(name, dict(choices()))
     raise InputError(f"{name!r} is not a benchmark, a set-up or a folder. {way_out}")
 

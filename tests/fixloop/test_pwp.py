@@ -129,10 +129,6 @@ def test_samples_never_pass_for_the_benchmark_unnoticed():
 def test_mistakes_in_a_call_are_named(bench, env):
     with pytest.raises(InputError, match="intercode-sql"):
         PwPBench("intercode", config="sq")
-    with pytest.raises(InputError, match="fixloop does not have"):
-        PwPBench("ChartMimic", config="direct")
-    with pytest.raises(HarnessError, match="has no desktop"):
-        env.render()
     with pytest.raises(InputError, match="not a row of"):
         bench.get_env({"task_id": "Sample/0"})
     with pytest.raises(InputError, match="that of Sample/0, and the row is Sample/1"):

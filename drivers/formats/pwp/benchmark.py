@@ -97,6 +97,7 @@ class Description:
     has_gold: bool = True
     checks_gold: bool = True  # whether a golden solution that fails shows that the task is broken
     options: Mapping[str, Any] = field(default_factory=dict)  # joins Task.options, so it is published
+    variant: str = ""  # ends the suite's name, where scores must not be pooled with the benchmark's own
 
 
 @dataclass(frozen=True)

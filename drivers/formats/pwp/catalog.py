@@ -13,11 +13,6 @@ from drivers.places import cache_dir
 from drivers.userfiles import find, suggest
 
 FOLDER = "folder"  # the benchmark that a folder's own setup.py and eval.py define
-# The rest of PwP-Bench, with the keys that tell its rows.
-ABSENT: dict[str, tuple[str, ...]] = {
-    "design2code": ("image_path",),
-    "chartmimic": ("InputFigure", "GroundTruthFigureCode"),
-}
 
 _PACKAGE = "drivers.formats.pwp.benchmarks"
 
@@ -41,17 +36,7 @@ def lookup(name: str) -> Benchmark[Any] | None:
 def benchmark_named(name: str) -> Benchmark[Any]:
     if found := benchmarks().get(name) or lookup(name):
         return found
-    refuse_absent(name)
     raise InputError(f"There is no benchmark named {name!r}. {suggest(name, names())}")
-
-
-def refuse_absent(name: str, where: str = "") -> None:
-    """Raise if this is one of PwP-Bench's that fixloop lacks. `where` starts the message."""
-    if plain(name) in ABSENT:
-        raise InputError(
-            f"{where}{name} is a benchmark of PwP-Bench that fixloop does not have: there is no desktop, "
-            f"IDE or scorer for it. Use one of: {', '.join(names())}."
-        )
 
 
 def benchmark_of(raw: Mapping[str, Any], file: Path) -> Benchmark[Any] | None:

@@ -14,17 +14,8 @@ from bus.errors import InputError
 from bus.task import PublicTask, Requirement, Task
 from drivers.formats.protocol import LoadedTask
 from drivers.formats.pwp.benchmark import Benchmark, Description, Files, Origin, plain
-from drivers.formats.pwp.catalog import (
-    ABSENT,
-    FOLDER,
-    benchmark_of,
-    benchmarks,
-    lookup,
-    names,
-    refuse_absent,
-    script,
-)
-from drivers.userfiles import convert, find, half_a_pair, read_rows
+from drivers.formats.pwp.catalog import FOLDER, benchmark_of, benchmarks, lookup, names, script
+from drivers.userfiles import convert, find, half_a_pair, read_rows, slip_of
 
 FORMAT_NAME = "pwp"
 ROW_FILE = "row.json"
@@ -109,8 +100,6 @@ def _suite(benchmark: Benchmark[Any], file: Path, several: bool) -> str:
     name = benchmark.name
     if name == FOLDER:
         folder = file.resolve().parent
-        # Their own eval.py would run, find no IDE, and score every agent 0.
-        refuse_absent(folder.name, f"If {folder} is a benchmark of your own, rename it. ")
         name = folder.name + (f"-{file.stem}" if several else "")
         if lookup(name) and not is_sample(file.parent):
             name += "-custom"
@@ -141,7 +130,7 @@ def _task(
         (Requirement("solved", about.requirement),),
         digest.hexdigest(),
         about.needs,
-        suite,
+        f"{suite}-{about.variant}" if about.variant else suite,
         options={**about.options, **own},
     )
     return LoadedTask(task, origin.folder, files)
@@ -214,10 +203,6 @@ def _holds_known_rows(file: Path) -> bool:
 
 def _refuse(raw: dict[str, Any], origin: Origin) -> Benchmark[Any]:
     present = {plain(key) for key in raw}
-    refuse_absent(origin.folder.resolve().name, f"{origin}: ")
-    for name, keys in ABSENT.items():
-        if keys and present.issuperset(map(plain, keys)) and not script(origin.folder, "setup.py"):
-            refuse_absent(name, f"{origin} looks like a row of {name}. ")
 
     def lacking(benchmark: Benchmark[Any]) -> list[str]:
         return [key for key in benchmark.keys if plain(key) not in present]
@@ -226,8 +211,10 @@ def _refuse(raw: dict[str, Any], origin: Origin) -> Benchmark[Any]:
     nearest = min(known, key=lambda each: len(lacking(each)) / len(each.keys))
     missing = lacking(nearest)
     if missing and 2 * len(missing) < len(nearest.keys) and not script(origin.folder, "setup.py"):
+        slips = (f"Did you mean {key!r} for {slip!r}?" for key in missing if (slip := slip_of(key, raw)))
+        way_out = " ".join(slips) or "Add it."
         raise InputError(
-            f"{origin} looks like a row of {nearest.name}, but lacks {', '.join(missing)}. Add it."
+            f"{origin} looks like a row of {nearest.name}, but lacks {', '.join(missing)}. {way_out}"
         )
     raise InputError(
         f"{origin} is not a row of a benchmark that fixloop knows, and {origin.folder} has no "

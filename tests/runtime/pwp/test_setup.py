@@ -167,8 +167,6 @@ async def test_a_folders_first_time_script_runs_once(tmp_path):
 async def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'humaneval'"):
         await get("humaneva")
-    with pytest.raises(InputError, match="fixloop does not have"):
-        await get("chartmimic")
 
 
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):

@@ -43,7 +43,7 @@ def test_rows_read_the_same_however_they_were_saved(name, content, tmp_path):
         ([{"colour": "red"}], r"no setup_files/eval\.py"),
         ([{"task_id": "../x", "query": "?", "gold": "g"}], "task_assets"),
         ([sample_rows("canitedit")[0] | {"tests": " "}], "line 1, field tests is empty"),
-        ([{"image_path": "1.png"}], "line 1 looks like a row of design2code.*does not have"),
+        ([{"image_path": "1.png"}], "line 1 needs 1.png"),
         ([], "has no rows"),
     ],
 )
@@ -99,14 +99,6 @@ def test_the_digest_follows_the_files_that_decide_a_score(tmp_path):
     before = [each.task.digest for each in FORMAT.load(folder)]
     (folder / "data/answers/frost-warning/test_answer.csv").write_text("id,frost\n")
     assert [each.task.digest in before for each in FORMAT.load(folder)] == [False, True]
-
-
-@pytest.mark.parametrize("name", ["Design2Code", "chartmimic"])
-def test_a_benchmark_that_fixloop_lacks_is_refused_as_such(name, tmp_path):
-    with pytest.raises(InputError, match="fixloop does not have"):
-        catalog.benchmark_named(name)
-    with pytest.raises(InputError, match=r"rename it.*fixloop does not have"):
-        FORMAT.load(make_folder(tmp_path / name, "def eval(env, task): ..."))
 
 
 def test_lite_is_not_a_name_of_verified_but_its_folder_is_known(tmp_path):

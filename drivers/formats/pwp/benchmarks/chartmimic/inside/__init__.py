@@ -1,0 +1,1 @@
+"""What runs inside a sandbox, with its Python and its matplotlib."""
