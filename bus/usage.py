@@ -56,6 +56,7 @@ class ModelSpec(Value, frozen=True):
     moved: bool = False  # its address is from --base-url, not from a roster
     subscription: bool = False
     scripted: bool = False  # not a model at all; every report says so
+    sees_images: bool = True  # unless its roster says otherwise
 
 
 class Budget(Value, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -25,7 +25,7 @@ from drivers.models.roster import provider_of, resolve_model
 from runtime.job import JobResult
 from runtime.launch import Changes, Operator, changed_plan, resume
 from runtime.layout import JobFolder, RunFolder, some_runs
-from runtime.plan import model_for_system, new_job_id
+from runtime.plan import check_sight, model_for_system, new_job_id
 from runtime.services import keys_for
 from runtime.stored import Origins
 from runtime.tasks import frozen_task, share
@@ -99,6 +99,8 @@ def _plan(
             "These runs differ in their sandbox, roster, task options or job's budget, so their forks cannot "
             "be one job. Fork one run, or a folder that holds one job's."
         )
+    for each, (_, start) in zip(settings, parents, strict=True):
+        check_sight(each.models["system"], make_agent(each.system).abilities, [start.task])
     job_id = new_job_id()
     providers = {each.models["system"].provider for each in settings}
     return Plan(

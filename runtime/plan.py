@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from bus.errors import InputError
 from bus.job import Capacity, Plan, PlannedRun
 from bus.settings import RunSettings, SystemSpec
+from bus.task import Task
 from bus.usage import LANES, Budget, ModelSpec
 from drivers.agents.protocol import AgentAbilities
 from drivers.agents.roster import make_agent, resolve_system
@@ -165,6 +166,7 @@ def _variants(
             )
         for name, feedback in itertools.product(spec.system_models, spec.feedback or ["hints"]):
             called = {"system": model_for_system(system, abilities, models.resolve(name)), **judges}
+            check_sight(called["system"], abilities, [each.task for each in tasks])
             if feedback == "hints" and spec.max_iterations > 1:
                 called["qa"] = models.resolve(spec.authoring_model)
             if spec.review:
@@ -198,6 +200,19 @@ def model_for_system(system: SystemSpec, abilities: AgentAbilities, model: Model
             f"{model.wire}. Choose a model like {like}, or put LiteLLM between them and give its --base-url."
         )
     return model
+
+
+def check_sight(model: ModelSpec, abilities: AgentAbilities, tasks: Sequence[Task]) -> None:
+    if not model.sees_images and abilities.desktop:
+        raise InputError(
+            f"This system works by screenshots, which the model {model.name} cannot see, says its roster. "
+            "Choose another --system-model."
+        )
+    if not model.sees_images and (task := next((each for each in tasks if each.public.images), None)):
+        raise InputError(
+            f"{task.name} is given as pictures, which the model {model.name} cannot see, says its roster. "
+            "Choose another --system-model."
+        )
 
 
 def _check_tasks(system: SystemSpec, abilities: AgentAbilities, tasks: Sequence[LoadedTask]) -> None:

@@ -30,6 +30,7 @@ class _Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     max_output_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
     options: dict[str, Any] | None = None
     scripted: bool | None = None
+    sees_images: bool | None = None
 
 
 class _Model(_Settings, kw_only=True):
@@ -105,6 +106,7 @@ def _spec(name: str, model: _Model, roster: _File, base_url: str | None) -> Mode
         max_output_tokens=settings.max_output_tokens,
         options=settings.options or {},
         scripted=bool(settings.scripted),
+        sees_images=settings.sees_images is not False,
     )
 
 
