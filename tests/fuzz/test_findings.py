@@ -70,6 +70,13 @@ def test_a_manifest_with_an_impossible_path(tmp_path, path, says):
         load_folder(folder)
 
 
+def test_a_misspelt_key_in_a_row_gets_a_suggestion(tmp_path):
+    rows = (samples_dir() / "pwp/humaneval/data.jsonl").read_text()
+    (tmp_path / "data.jsonl").write_text(rows.replace('"prompt"', '"promt"'))
+    with pytest.raises(InputError, match="Did you mean 'prompt' for 'promt'"):
+        load_folder(tmp_path)
+
+
 def test_a_misspelt_key_in_a_workflow_does_not_drop_a_case(tmp_path):
     cases = [{"validations": ["One"]}, {"validatons": ["Two"]}]
     (path := tmp_path / "workflow.json").write_text(json.dumps([{"content": cases}]))

@@ -66,6 +66,8 @@ def fuzz_file(path, value, write, read, rounds):
         path.write_bytes(garbled(write(mutated(value, rng)), rng))
         read()
 
+    path.write_bytes(write(value))
+    read()  # or every trial might stop at the same mistake
     fuzz(trial, rounds)
 
 

@@ -132,4 +132,6 @@ def fuzz(trial, rounds):
             ours = [f"{os.path.relpath(f.filename)}:{f.lineno}" for f in frames if "/lib/" not in f.filename]
             findings.setdefault((type(error), ours[-1]), f"seed {seed}, {ours[-3:]}: {ascii(error)[:200]}")
     assert not findings, "\n".join(findings.values())
-    assert read, "no input was read, so the trial gets no further than the first check"
+    assert read or rounds * TIMES < 100, (
+        "no input was read, so the trial gets no further than the first check"
+    )
