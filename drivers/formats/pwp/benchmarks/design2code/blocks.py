@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import find_objects  # type: ignore[import-untyped]
 
 from drivers import images
-from drivers.formats.pwp.benchmarks.design2code.render import SHIFT, Shots
+from drivers.formats.pwp.benchmarks.design2code.camera import SHIFT, Shots
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the page
 

@@ -11,8 +11,8 @@ from bus.errors import HarnessError
 from bus.verdict import Observation
 from drivers.formats.pwp.benchmark import Outcome
 from drivers.formats.pwp.benchmarks.design2code import blocks, clip
+from drivers.formats.pwp.benchmarks.design2code.camera import Shots, photograph
 from drivers.formats.pwp.benchmarks.design2code.matching import match
-from drivers.formats.pwp.benchmarks.design2code.render import Shots, photograph
 from drivers.formats.pwp.benchmarks.design2code.symptoms import symptoms
 from drivers.web.browser import Browser
 from drivers.web.faults import AppFault
