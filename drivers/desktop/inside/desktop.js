@@ -3,21 +3,25 @@
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");
 const fs = require("node:fs");
+const http = require("node:http");
 const net = require("node:net");
 const readline = require("node:readline");
+const { json } = require("node:stream/consumers");
 const { Browser, FLAGS } = require("./browser");
 const { Frames, WIDTH, HEIGHT } = require("./frames");
 const { rest } = require("./rest");
 
 const PORT = 41081;
-const IDE = "127.0.0.1:41080";
+const IDE_PORT = "41080";
 const STATE = "/tmp/.desktop";
 const X = "/opt/desktop/x";
 const DISPLAY = ":1";
 const CACHES = ["caches", "*ExtensionsCache.json", "machineid", "workspaceStorage/*/vscode.lock"];
 
+const note = (text) => console.error(`After ${process.uptime().toFixed(1)} s: ${text}`);
+
 function end(why) {
-  console.error(`The desktop ends: ${why}`);
+  note(`the desktop ends, as ${why}`);
   fs.rmSync(`${STATE}/group`, { force: true });
   process.kill(0, "SIGKILL");
 }
@@ -38,7 +42,7 @@ function clear() {
     // There was none.
   }
   fs.writeFileSync(`${STATE}/group`, `${process.pid}`);
-  for (const path of ["/tmp/.X1-lock", "/tmp/.X11-unix/X1", `${STATE}/chromium`]) {
+  for (const path of ["/tmp/.X1-lock", "/tmp/.X11-unix/X1", `${STATE}/chromium`, `${STATE}/windows.sock`]) {
     fs.rmSync(path, { force: true, recursive: true });
   }
   fs.mkdirSync("/tmp/.X11-unix", { recursive: true });
@@ -52,16 +56,29 @@ async function startDisplay() {
   return new Frames("/dev/shm/Xvfb_screen0");
 }
 
+/** A window's extension host says here on which socket it opens files. `code` reads that. */
+function hearWindows() {
+  return new Promise((resolve) => {
+    const hear = async (request, response) => {
+      fs.writeFileSync(`${STATE}/window`, (await json(request)).entry.socketPath);
+      response.end();
+      resolve();
+    };
+    http.createServer(hear).listen(`${STATE}/windows.sock`);
+  });
+}
+
 function startIde() {
-  const words = ["--bind-addr", IDE, "--disable-workspace-trust", "--disable-getting-started-override"];
-  words.push("--disable-proxy", "--ignore-last-opened");
-  const { stdout } = launch("code-server", `${__dirname}/ide`, words, process.env, ["ignore", "pipe", 2]);
+  const words = ["--start-server", "--host", "127.0.0.1", "--port", IDE_PORT, "--without-connection-token"];
+  words.push("--auth", "none", "--disable-websocket-compression", "--disable-workspace-trust");
+  const env = { ...process.env, CODE_SERVER_SESSION_SOCKET: `${STATE}/windows.sock` };
+  const { stdout } = launch("code-server", `${__dirname}/ide`, words, env, ["ignore", "pipe", 2]);
   return new Promise((resolve) => {
     let said = "";
     stdout.on("data", (text) => {
       fs.writeSync(2, text);
       said = (said + text).slice(-4096);
-      if (said.includes("HTTP server listening")) resolve();
+      if (said.includes("agent listening")) resolve();
     });
   });
 }
@@ -85,14 +102,21 @@ async function startBrowser() {
 
 async function startAll() {
   clear();
-  const listening = startIde();
+  const [heard, listening] = [hearWindows(), startIde()];
   const frames = await startDisplay();
   const browser = await startBrowser();
+  note("the window is open");
   await listening;
-  await browser.open(new URL(`http://${IDE}/?${new URLSearchParams({ folder: process.env.DESKTOP_FOLDER })}`));
-  await browser.wait("marked", "code/didStartWorkbench");
-  await browser.wait("marked", "code/didLoadExtensions");
-  await rest({ frames, browser }, "rest");
+  note("the server listens");
+  const query = new URLSearchParams({ folder: process.env.DESKTOP_FOLDER });
+  await browser.open(new URL(`http://127.0.0.1:${IDE_PORT}/?${query}`));
+  for (const mark of ["code/didStartWorkbench", "code/didLoadExtensions"]) {
+    await browser.wait("marked", mark);
+    note(mark);
+  }
+  await heard;
+  await rest({ frames, browser }, "drawn");
+  note("ready");
   return { frames, browser };
 }
 
