@@ -1,0 +1,23 @@
+"""The way in which PwP-Bench is used from Python holds for every benchmark."""
+
+import pytest
+
+from drivers.formats.pwp import catalog
+from fixloop import PwPBench
+from tests.support.desktop import keep, needs_desktop
+
+pytestmark = [pytest.mark.slow, needs_desktop]
+
+
+@pytest.mark.parametrize("name", catalog.names())
+def test_a_benchmark_opens_in_the_ide_and_rewards_only_its_solution(name, monkeypatch):
+    monkeypatch.setenv("FIXLOOP_CLIP", "none")
+    bench = PwPBench(name.upper().replace("_", "-"), data="sample", sandbox="bubblewrap")
+    row = bench.get_dataset()[0]
+    with bench.get_env(row) as env:
+        step = env.step("ls -la")
+        assert step["exit_code"] == 0 and " ..\n" in step["output"]
+        assert keep(env.render(), name).size == (1920, 1080) and env.is_window_present("Visual Studio Code")
+        assert bench.get_reward(env, row) < 1
+        env.solve()
+        assert bench.get_reward(env, row) == 1
