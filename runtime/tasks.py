@@ -44,7 +44,9 @@ def locate(name: str | Path, what: str = "task") -> Path:
     ):
         return found
     way_out = (
-        f"Among the samples: {suggest(path.name, samples)}" if path.parent == Path() else "Check the path."
+        f"No sample has that name. {suggest(path.name, samples)}"
+        if path.parent == Path()
+        else "Check the path."
     )
     raise InputError(f"There is no {what} at {name}. {way_out}")
 

@@ -23,7 +23,6 @@ from drivers.sandbox.protocol import HOME, PATH_FIRST, Mount
 LAYOUT = "1"
 KIT, SCRIPTS = "/opt/desktop", "/opt/desktop-scripts"  # in a sandbox
 USER_DATA, EXTENSIONS = ".config/Code", ".vscode/extensions"  # in `ide_home`
-OPEN = "DESKTOP_OPEN"  # in `Equipment.env`: files that the IDE opens as it starts, one a line
 NOT_SET_UP = "The desktop is not set up. Run `fixloop setup --task desktop`."
 
 

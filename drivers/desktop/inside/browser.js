@@ -1,7 +1,6 @@
 // The Chromium window that shows the IDE, driven through a DevTools pipe that no other process can reach.
 const { EventEmitter, once } = require("node:events");
 const fs = require("node:fs");
-const path = require("node:path");
 const { WIDTH, HEIGHT } = require("./frames");
 
 const FLAGS = [
@@ -64,9 +63,7 @@ class Browser extends EventEmitter {
     this.on("Target.targetCrashed", ({ params }) => params.targetId === targetId && this.emit("closed"));
     ({ sessionId: this.page } = await this.ask("Target.attachToTarget", { targetId, flatten: true }));
     const [script, defaults] = ["page.js", "defaults.json"].map((name) => fs.readFileSync(`${__dirname}/${name}`, "utf8"));
-    const files = (process.env.DESKTOP_OPEN ?? "").split("\n").filter(Boolean);
-    const opened = files.map((file) => path.resolve(process.env.DESKTOP_FOLDER, file)).filter(fs.existsSync);
-    const source = `(${script.trimEnd().replace(/;$/, "")})(${defaults}, ${JSON.stringify(opened)})`;
+    const source = `(${script.trimEnd().replace(/;$/, "")})(${defaults})`;
     await this.ask("Page.enable", {}, this.page);
     await this.ask("Page.addScriptToEvaluateOnNewDocument", { source }, this.page);
   }

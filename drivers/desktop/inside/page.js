@@ -1,5 +1,5 @@
 // Runs in the IDE's window before the IDE does.
-(defaults, opened) => {
+(defaults) => {
   if (window !== top) return;
 
   // Given as the product's defaults, they are in nobody's settings.json, and any setting overrides them.
@@ -8,8 +8,7 @@
     if (!meta) return;
     observer.disconnect();
     const given = JSON.parse(meta.dataset.settings);
-    const editors = opened.map((path) => ({ uri: { scheme: "vscode-remote", authority: location.host, path } }));
-    meta.dataset.settings = JSON.stringify({ ...given, configurationDefaults: defaults, defaultLayout: { editors } });
+    meta.dataset.settings = JSON.stringify({ ...given, configurationDefaults: defaults });
   }).observe(document, { childList: true, subtree: true });
 
   // The IDE puts work off after a key: it filters a list, or writes a setting. Those timers are tracked.
