@@ -38,6 +38,7 @@ class Bus:
         self._watch = watch
         self._moved: anyio.Event | None = None
         self._dirty = False
+        self._named = False  # whether the log's name is on the disk
         self._log = LogWriter(log)
         try:
             for event in self._log.recover():
@@ -88,7 +89,12 @@ class Bus:
     async def sync(self) -> None:
         """Force all that was published to the disk."""
         self._dirty = False
-        await anyio.to_thread.run_sync(force, [*self.blobs.take_unsynced(), self._log.path])
+        new, log = self.blobs.take_unsynced(), self._log.path
+        if self._named:
+            await anyio.to_thread.run_sync(force, new, log)
+        else:
+            await anyio.to_thread.run_sync(force, [*new, log])
+            self._named = True
 
     async def keep_synced(self) -> None:
         """Group syncs. A killed process loses nothing; a power cut loses at most this interval."""

@@ -39,9 +39,9 @@ def write_whole(path: Path, data: bytes) -> None:
         draft.write_bytes(data)
 
 
-def force(paths: list[Path]) -> None:
-    """Push files, and the folders that name them, to the disk."""
-    for path in (*paths, *{path.parent for path in paths}):
+def force(new: list[Path], *grown: Path) -> None:
+    """Push files to the disk, and the folders that name the new ones."""
+    for path in (*new, *{path.parent for path in new}, *grown):
         with room_for(path):
             descriptor = os.open(path, os.O_RDONLY)
             try:

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Literal
 
 import aiofiles
 import anyio
@@ -22,6 +23,7 @@ from runtime.report.markdown import to_markdown
 FLUSH_SECONDS = 1
 # Totals in report.json are brought up to date this often while a pass goes on.
 REPORT_SECONDS = 30
+SMALL = 2**18  # writing less costs the loop less than handing it to a thread does
 
 
 def pretty(value: object) -> bytes:
@@ -32,12 +34,21 @@ def _sheet(card: Scorecard) -> bytes:
     return pretty({"iteration": card.iteration, **score_sheet(card.verdicts, card.held_out)})
 
 
+async def _write_to(path: Path, data: bytes, mode: Literal["wb", "ab"]) -> None:
+    if len(data) < SMALL:
+        with open(path, mode) as file:
+            file.write(data)
+    else:
+        async with aiofiles.open(path, mode) as large:
+            await large.write(data)
+
+
 class Views:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._conversations = Conversations(Blobs(folder.blobs))
         self._lines: dict[tuple[Lane, int], list[bytes]] = {}
-        self._begun: set[Path] = set()
+        self._begun: dict[tuple[Lane, int], Path] = {}
         self._changed: set[int] = set()  # iterations whose files are out of date
         self._news: anyio.Event | None = None
         self._reported = -math.inf
@@ -72,13 +83,12 @@ class Views:
     async def _append(self) -> None:
         batch, self._lines = self._lines, {}
         for whose, lines in batch.items():
-            path = self._folder.conversation(*whose)
+            path = self._begun.get(whose) or self._folder.conversation(*whose)
             with room_for(path):
-                if first := path not in self._begun:
+                if first := whose not in self._begun:
                     path.parent.mkdir(exist_ok=True)
-                async with aiofiles.open(path, "wb" if first else "ab", buffering=0) as file:
-                    await file.write(b"".join(lines))
-            self._begun.add(path)
+                await _write_to(path, b"".join(lines), "wb" if first else "ab")
+            self._begun[whose] = path
 
     async def _write(self, bus: Bus, *, final: bool = False) -> None:
         changed, self._changed, self._reported = sorted(self._changed), set(), anyio.current_time()

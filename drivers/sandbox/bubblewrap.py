@@ -54,7 +54,7 @@ class Bubblewrap:
         # The kernel counts processes for each user namespace since 5.14, and never counts root's.
         self._has_nproc = os.getuid() != 0 and _numbers(os.uname().release) >= (5, 14)
         # Starting hundreds at once would only make each slow, and stall the loop.
-        self._starting = anyio.Semaphore(2 * (os.cpu_count() or 1) + 2)
+        self._starting = anyio.Semaphore((os.cpu_count() or 1) + 1)
 
     async def prepare(self, image: str | None, limits: Limits) -> SandboxInfo:
         _refuse_image(image)

@@ -12,6 +12,7 @@ from anyio.abc import ByteReceiveStream, ByteSendStream, ByteStream
 
 from bus.errors import FixloopError, SandboxError, leaves
 from bus.settings import Limits
+from drivers.sandbox import onramp
 from drivers.sandbox.inside import relay
 from drivers.sandbox.line import Channel, Line, Wire
 from drivers.sandbox.protocol import HOME, Command, Completed, Dialer, Process, SandboxSpec
@@ -110,6 +111,7 @@ class RelayedSandbox:
     ) -> Completed:
         await anyio.lowlevel.checkpoint_if_cancelled()
         request = _request(command, env, cwd, bool(stdin), max_output)
+        leave = await onramp.enter()
         channel = self._line.open(window=max_output)
         try:
             self._line.send(relay.RUN, channel.number, request)
@@ -124,6 +126,7 @@ class RelayedSandbox:
             code, dropped = await _status(channel)
             return Completed(code, bytes(channel.buffer), dropped, limit.cancelled_caught)
         finally:
+            leave()
             if channel.status is None:
                 self._line.send(relay.KILL, channel.number)
             self._line.forget(channel)
