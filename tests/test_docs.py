@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its commands and programs run. Every model in it is a scripted one."""
+"""The manual's links lead somewhere, and its commands and programs run, against a scripted model."""
 
 import os
 import re
@@ -109,7 +109,7 @@ def test_bash_completes_commands_and_choices(typed, offered):
 
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
-    """A reader's folder, with some results in it, and an environment whose providers are a scripted server."""
+    """A reader's folder, with results in it, and an environment whose providers are scripted."""
     folder = tmp_path_factory.mktemp("reader")
     with serve_in_thread(agent(["true"])) as server:
         roster = "".join(

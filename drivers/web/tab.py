@@ -221,14 +221,14 @@ class Tab:
                         return {"value": value}
         return {"threw": "an answer that is not JSON of a sane size and depth"}
 
-    async def settle(self) -> None:
+    async def settle(self, *, hurry: bool = False) -> None:
         """Wait for what the last input set off: requests, a frame, and short animations."""
         with anyio.move_on_after(REQUEST_SECONDS):
             for request, since in list(self._requests.items()):
                 with anyio.CancelScope(deadline=since + REQUEST_SECONDS):
                     while request in self._requests:
                         await self._request_ended.wait()
-        await self.screen("settle")
+        await self.screen("settle", hurry)
 
     async def keep_names(self) -> None:
         """Keep the accessibility tree, which Chromium otherwise builds anew for each role and name."""
@@ -242,14 +242,14 @@ class Tab:
 
     async def rest(self) -> None:
         """Settle, and also wait for short timers and for the page to stop changing, as after a debounce."""
-        await self.settle()
+        await self.settle(hurry=True)  # with no GPU, drawing an animation's frames is most of the work
         async with self.guarded():
             reply = await self._session.send(
                 "Runtime.evaluate",
                 {"expression": "window[Symbol.for('fixloop.rest')]()", "awaitPromise": True},
             )
         if reply["result"].get("value") is not False or self.loading:
-            await self.settle()
+            await self.settle(hurry=True)
 
     async def advance(self, milliseconds: int) -> None:
         """Run a paused clock on."""

@@ -124,12 +124,18 @@
 
     frame,
 
-    async settle() {
+    // In a hurry, short animations jump to their end. The page still hears that they ended.
+    async settle(hurry) {
+      const short = () =>
+        document.getAnimations().filter((animation) => {
+          const left = animation.effect?.getComputedTiming().endTime - animation.currentTime;
+          return animation.playState === "running" && left <= LONGEST_ANIMATION;
+        });
+      const skip = () => hurry && short().forEach((animation) => animation.playbackRate && animation.finish());
+      skip();
       await frame();
-      const ending = document.getAnimations().filter((animation) => {
-        const left = animation.effect?.getComputedTiming().endTime - animation.currentTime;
-        return animation.playState === "running" && left <= LONGEST_ANIMATION;
-      });
+      skip();
+      const ending = short();
       if (!ending.length) return;
       const late = new Promise((over) => setTimeout(over, 2 * LONGEST_ANIMATION));
       await Promise.race([Promise.allSettled(ending.map((animation) => animation.finished)), late]);
