@@ -5,6 +5,7 @@
     lib/        every library that they load, and the loader as ld.so
     xkb/        keyboard layouts
     locale/     C.utf8, without which xdotool refuses text that is not ASCII
+    xlocale/    Xlib's own, without which xdotool reads no window's title
     fonts/
 
 Everything here blocks.
@@ -78,6 +79,8 @@ def copy(sources: Sources, out: Path) -> None:
     shutil.copytree(keyboards.parents[1], out / "xkb", ignore_dangling_symlinks=True)
     if locale := sources.find("usr/lib/locale/C.[uU][tT][fF]*8"):
         shutil.copytree(locale, out / "locale" / "C.utf8")
+    if locale := sources.find("usr/share/X11/locale"):
+        shutil.copytree(locale, out / "xlocale", ignore_dangling_symlinks=True)
     shutil.copytree(browser.parent, out / "chromium", ignore_dangling_symlinks=True)
     (out / "chromium" / browser.name).rename(out / "chromium" / "chromium")
 

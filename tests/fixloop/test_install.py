@@ -36,7 +36,7 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.exhaustive)])
 def test_it_installs_and_runs_the_demo(tmp_path, source):
     run(sys.executable, "-m", "venv", tmp_path / "venv", cwd=tmp_path)
     tools = tmp_path / "venv/bin"

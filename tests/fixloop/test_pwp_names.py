@@ -9,7 +9,13 @@ from tests.support.desktop import keep, needs_desktop
 pytestmark = [pytest.mark.slow, needs_desktop]
 
 
-@pytest.mark.parametrize("name", catalog.names())
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name in ("swebench", "design2code") else pytest.param(name, marks=pytest.mark.exhaustive)
+        for name in catalog.names()
+    ],
+)
 def test_a_benchmark_opens_in_the_ide_and_rewards_only_its_solution(name, monkeypatch):
     monkeypatch.setenv("FIXLOOP_CLIP", "none")
     bench = PwPBench(name.upper().replace("_", "-"), data="sample", sandbox="bubblewrap")

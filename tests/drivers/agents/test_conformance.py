@@ -37,8 +37,8 @@ pytestmark = [pytest.mark.anyio, pytest.mark.slow, pytest.mark.timeout(1800)]
 CASES = [
     *((system, model, "bubblewrap") for system, model in MODELS.items()),
     ("bare-agent", MODELS["bare-agent"], "docker"),
-    ("openhands", "anthropic/claude-sonnet-4-5", "docker"),
-    ("opencode", "anthropic/claude-sonnet-4-5", "docker"),
+    pytest.param("openhands", "anthropic/claude-sonnet-4-5", "docker", marks=pytest.mark.exhaustive),
+    pytest.param("opencode", "anthropic/claude-sonnet-4-5", "docker", marks=pytest.mark.exhaustive),
     ("codex", "openai/gpt-5.5", "docker"),
 ]
 
@@ -165,6 +165,7 @@ async def test_opencode_can_search_files_with_no_network(tmp_path):
     assert "needle-42" in results(main_calls(requests)[-1])
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("system", "alias"), [("openhands", "sol"), ("openhands", "sonnet"), ("opencode", "sol")]
 )

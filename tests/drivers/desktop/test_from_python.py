@@ -65,6 +65,8 @@ def test_a_task_is_solved_in_the_ide_while_someone_watches(sandbox, monkeypatch)
         empty = keep(dict(env.step("true")["observation"])["screenshot"], f"{sandbox}-empty")
         assert empty.size == (1920, 1080) and env.is_window_present("evaluation - Visual Studio Code")
 
+        assert not env.is_window_present("no such title")
+
         # The browser would take ctrl+n and ctrl+w for itself.
         seen = xdotool(env, "key ctrl+n", "type 'by keys'", "key ctrl+a ctrl+x")
         assert seen["clipboard"] == "by keys"
