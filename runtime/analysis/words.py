@@ -87,7 +87,10 @@ def _figures(figures: Figures) -> Iterator[str]:
     if figures.stuck:
         yield "  Stuck, unmet in every iteration:"
         yield from _some(
-            [f"{one_line(s.task)}: {one_line(s.requirement)}, in {s.runs} of {s.of}" for s in figures.stuck]
+            [
+                f"{one_line(s.task)}: {one_line(s.requirement)}, in {s.runs} of {s.of} runs"
+                for s in figures.stuck
+            ]
         )
 
 

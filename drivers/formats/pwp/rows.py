@@ -127,7 +127,7 @@ def _task(
         about.name,
         FORMAT_NAME,
         public,
-        (Requirement("solved", about.requirement),),
+        (Requirement("solution", about.requirement),),
         digest.hexdigest(),
         about.needs,
         f"{suite}-{about.variant}" if about.variant else suite,

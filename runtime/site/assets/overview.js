@@ -4,7 +4,8 @@
 function overviewPage(index, query) {
   const size = (name) => index.runs.filter((run) => (run.suite ?? "") === name).length;
   const suites = [...new Set(index.boards.map((arm) => arm.suite ?? ""))].sort((a, b) => size(b) - size(a));
-  const suite = suites.includes(query.get("suite")) ? query.get("suite") : suites[0];
+  const asked = query.has("single") ? "" : query.get("suite"); // an address keeps no empty value
+  const suite = suites.includes(asked) ? asked : suites[0];
   const arms = index.boards
     .filter((arm) => (arm.suite ?? "") === suite)
     .map((arm, position) => ({ ...arm, position }));
@@ -22,7 +23,7 @@ function overviewPage(index, query) {
     suites.length > 1 &&
       choices(
         "Suites",
-        suites.map((name) => [name || "Single tasks", address([], { suite: name }), name === suite]),
+        suites.map((name) => [name || "Single tasks", address([], name ? { suite: name } : { single: "1" }), name === suite]),
       ),
     scripted > 0 &&
       notice(

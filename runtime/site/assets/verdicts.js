@@ -30,11 +30,14 @@ async function verdictsTab(run, { report, grid }, query) {
       regressed.includes(id) && badge("fail", "regressed"),
     );
     const open = asked ? id === asked : status !== "pass";
+    const cause =
+      (fixed.includes(id) || regressed.includes(id)) &&
+      h("p", h("a", { href: runLink(run.id, "code", { iteration }) }, "What changed in the code"));
     return h(
       "details.card.verdict",
       { open, "data-key": id },
       heading,
-      h("div.body", h("p.prose.lead", requirements.get(id)?.text), verdictBody(run, verdict)),
+      h("div.body", h("p.prose.lead", requirements.get(id)?.text), cause, verdictBody(run, verdict)),
     );
   });
   return [chooser, cards];

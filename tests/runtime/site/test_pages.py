@@ -259,3 +259,16 @@ async def test_the_real_demo_is_analysed_and_shown(browser, tmp_path):
         await page.locator("tbody a").click()
         await page.get_by_role("link", name="Code").click()
         await expect(page.locator(".plus")).to_contain_text("tile +=")
+
+
+async def test_a_task_outside_any_suite_is_followed_to_the_change_that_broke_it(browser, tmp_path):
+    for task in ("a", "b"):
+        write_run(tmp_path / "results", task, "pp", suite="larger")
+    run = write_run(tmp_path / "results", "alone", "pf", "fp", "pp").root.name
+    build_site(tmp_path / "results", tmp_path / "site")
+    async with visit(browser, (tmp_path / "site/index.html").as_uri()) as page:
+        await page.get_by_role("link", name="Single tasks").click()
+        await expect(page.locator("h1")).to_have_text("Results")
+        await go(page, f"#/runs/{run}/verdicts?iteration=2")
+        await page.get_by_role("link", name="What changed in the code").first.click()
+        await page.wait_for_url(f"**/{run}/code?iteration=2")
