@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from support.load import job_arguments, measure, measure_ours, reports, worker
 
@@ -44,17 +45,25 @@ def inspect(python, runs, calls, command):
 
 
 def main(peer=None):
-    for runs, calls, command in ((100, 10, SHORT), (10, 200, TWO_KB)):
-        print(f"{runs} runs × {calls} calls")
-        rows = {"fixloop": ours(runs, calls, command)}
-        if peer:
-            rows["Inspect AI"] = inspect(peer, runs, calls, command)
+    for runs, calls, command, times in ((100, 10, SHORT, 5), (10, 200, TWO_KB, 1)):
+        print(f"{runs} runs × {calls} calls, medians of {times}")
+        rounds = {"fixloop": [], "Inspect AI": []}
+        for _ in range(times):  # in turns, so that a change in the machine's speed meets both
+            rounds["fixloop"].append(ours(runs, calls, command))
+            rounds["Inspect AI"] += [inspect(peer, runs, calls, command)] if peer else []
+        rows = {
+            name: {key: median(each[key] for each in found) for key in found[0]}
+            for name, found in rounds.items()
+            if found
+        }
         for name, row in rows.items():
             each = 1000 * row["cpu"] / runs / calls
             print(f"  {name:<11}{each:6.2f} ms CPU a call {row['wall']:6.1f} s wall {row['peak_mb']:5.0f} MB")
-        if peer:
-            cpu, wall = (rows["fixloop"][key] / rows["Inspect AI"][key] for key in ("cpu", "wall"))
-            print(f"  ratio: CPU {cpu:.3f} (goal: at most 0.2), wall {wall:.2f} (goal: under 1)")
+        for key, goal in (("cpu", "at most 0.2"), ("wall", "under 1")) if peer else ():
+            ratios = [one[key] / other[key] for one, other in zip(*rounds.values(), strict=True)]
+            print(
+                f"  {key} ratio {median(ratios):.3f}, {min(ratios):.3f} to {max(ratios):.3f} (goal: {goal})"
+            )
     short, long = ours(2, 50, TWO_KB)["log"] / 50, rows["fixloop"]["log"] / 200
     print(f"log: {short:,.0f} bytes a turn at 50 turns, {long:,.0f} at 200; ratio {long / short:.2f}")
 

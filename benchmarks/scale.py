@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 
 from support.load import job_arguments, measure_ours, reports, worker
 
@@ -55,15 +56,18 @@ def in_flight(folder, runs=500):
 
 
 def flat(folder):
-    rows = {}
-    for runs in (200, 2000):
-        (own := folder / str(runs)).mkdir()
+    rows = {200: [], 2000: []}
+    for turn, runs in enumerate((200, 200, 2000, 200, 200)):  # the machine's speed drifts
+        (own := folder / str(turn)).mkdir()
         with serve_in_thread(worker(3)) as server:
-            rows[runs] = got = measure_ours(own, job_arguments(own, server.url, runs, "--max-workers", 32))
+            got = measure_ours(own, job_arguments(own, server.url, runs, "--max-workers", 32))
+        rows[runs].append(got)
         assert len(reports(own)) == runs
         each = {key: 1000 * got[key] / runs for key in ("wall", "cpu")}
         print(f"{runs} runs: {each['wall']:.0f} ms wall, {each['cpu']:.1f} ms CPU, {got['peak_mb']:.0f} MB")
-    time_ratio, memory = (rows[2000][key] / rows[200][key] for key in ("wall", "peak_mb"))
+    time_ratio, memory = (
+        rows[2000][0][key] / fmean(each[key] for each in rows[200]) for key in ("wall", "peak_mb")
+    )
     print(f"2,000 against 200: time for each run {time_ratio / 10:.2f}×, peak memory {memory:.2f}×")
 
 
