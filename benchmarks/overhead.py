@@ -10,6 +10,7 @@ sandbox; Inspect runs them unconfined, in its `local` one.
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -45,16 +46,18 @@ def inspect(python, runs, calls, command):
 
 
 def main(peer=None):
+    sides = {"fixloop": ours}
+    if peer:
+        sides["Inspect AI"] = partial(inspect, peer)
     for runs, calls, command, times in ((100, 10, SHORT, 5), (10, 200, TWO_KB, 1)):
         print(f"{runs} runs × {calls} calls, medians of {times}")
-        rounds = {"fixloop": [], "Inspect AI": []}
+        rounds = {name: [] for name in sides}
         for _ in range(times):  # in turns, so that a change in the machine's speed meets both
-            rounds["fixloop"].append(ours(runs, calls, command))
-            rounds["Inspect AI"] += [inspect(peer, runs, calls, command)] if peer else []
+            for name, side in sides.items():
+                rounds[name].append(side(runs, calls, command))
         rows = {
             name: {key: median(each[key] for each in found) for key in found[0]}
             for name, found in rounds.items()
-            if found
         }
         for name, row in rows.items():
             each = 1000 * row["cpu"] / runs / calls

@@ -8,6 +8,7 @@ import pytest
 import fixloop
 from bus.errors import InputError
 from drivers.models.scripted import ScriptedServer
+from runtime.demo import write_command
 from tests.drivers.formats.pwp.visual.support import edited, needs_matplotlib
 from tests.support.loop import agent, job_spec, run_loop
 from tests.support.pwp import SAMPLES, in_sandbox
@@ -19,14 +20,11 @@ def holds(request, picture):
     return base64.b64encode((SAMPLES / picture).read_bytes()).decode() in json.dumps(request.body)
 
 
-def write(name, text):
-    return f"cat > {name} <<'END'\n{text}\nEND"
-
-
 @pytest.mark.slow
 async def test_a_page_is_seen_then_mended_from_a_hint_and_reported_as_partial(tmp_path):
     page = (SAMPLES / "design2code/pages/seeds.html").read_text()
-    script = agent([write("index.html", edited(page, "#3d7a2a", "#b02a2a"))], [write("index.html", page)])
+    red = edited(page, "#3d7a2a", "#b02a2a")
+    script = agent([write_command("index.html", red)], [write_command("index.html", page)])
     run, requests = await run_loop(
         tmp_path, script, tasks=["design2code"], ids=["seeds"], feedback=["evidence"]
     )
